@@ -1,0 +1,5 @@
+add_subdirectory(base)
+add_subdirectory(data)
+add_subdirectory(model)
+add_subdirectory(train)
+add_subdirectory(cpu)

@@ -1,0 +1,1 @@
+foldboost_library(base fmt::fmt Threads::Threads)

@@ -1,0 +1,218 @@
+#include "base/parallel.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <exception>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace foldboost {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr auto kSpinTime = std::chrono::microseconds(300);  // Longer than the serial gaps inside a round.
+
+thread_local ThreadPool* current_pool = nullptr;
+thread_local int current_depth = 0;
+
+struct Loop {
+  void (*call)(const void*, size_t);
+  const void* body;
+  size_t count;
+  int depth;
+  std::atomic<size_t> next{0};
+  std::atomic<int> helpers{0};
+  std::atomic_flag failed;
+  std::exception_ptr error;
+
+  void work() {
+    const int outer = std::exchange(current_depth, depth);
+    try {
+      for (size_t i = next++; i < count; i = next++) call(body, i);
+    } catch (...) {
+      next = count;
+      if (!failed.test_and_set()) error = std::current_exception();
+    }
+    current_depth = outer;
+  }
+};
+
+void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
+
+/// Held for a few instructions, far less than a sleep and a wake-up would take.
+class SpinLock {
+ public:
+  void lock() {
+    for (int tries = 0; held_.test_and_set(std::memory_order_acquire); ++tries) {
+      tries < 1000 ? relax() : std::this_thread::yield();
+    }
+  }
+  void unlock() { held_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag held_;
+};
+
+/// Cores allowed by the cgroup's quota (version 2, then version 1), or 0 where there is no quota.
+int quota_cores() {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : 0;
+}
+
+}  // namespace
+
+/// Pools live as long as the process, so their threads are never joined.
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads) : threads_(threads) {}
+
+  int threads() const { return threads_; }
+  int idle() const { return started_.test() ? idle_.load(std::memory_order_relaxed) : threads_ - 1; }
+
+  void run(Loop& loop) {
+    if (!started_.test() && !started_.test_and_set()) start();
+    edit_loops([&] { loops_.push_back(&loop); });
+    announce();
+    loop.work();
+    edit_loops([&] { std::erase(loops_, &loop); });
+    if (loop.helpers != 0) help_until(loop.depth, [&] { return loop.helpers == 0; });
+  }
+
+ private:
+  void start() {
+    for (int i = 1; i < threads_; ++i) {
+      std::thread([this] {
+        current_pool = this;
+        help_until(0, [] { return false; });
+      }).detach();
+    }
+  }
+
+  template <class Edit>
+  void edit_loops(const Edit& edit) {
+    const std::scoped_lock lock(lock_);
+    edit();
+  }
+
+  void announce() {
+    ++news_;
+    if (sleepers_ > 0) news_.notify_all();
+  }
+
+  /// Joins the outermost open loop below `depth`. A waiting caller that took shallower work could be kept for long.
+  Loop* join(int depth) {
+    const std::scoped_lock lock(lock_);
+    Loop* best = nullptr;
+    for (Loop* loop : loops_) {
+      if (loop->depth > depth && loop->next < loop->count && (best == nullptr || loop->depth < best->depth))
+        best = loop;
+    }
+    if (best != nullptr) ++best->helpers;
+    return best;
+  }
+
+  template <class Done>
+  void help_until(int depth, const Done& done) {
+    ++idle_;
+    for (unsigned seen = news_; !done(); seen = news_) {
+      if (Loop* loop = join(depth)) {
+        --idle_;
+        loop->work();
+        ++idle_;
+        if (--loop->helpers == 0) announce();
+      } else {
+        await_news(seen);
+      }
+    }
+    --idle_;
+  }
+
+  void await_news(unsigned seen) {
+    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    for (unsigned spins = 1; news_ == seen; ++spins) {
+      relax();
+      if (spins % 256 != 0) continue;
+      std::this_thread::yield();  // Matters when there are more threads than cores.
+      if (std::chrono::steady_clock::now() < deadline) continue;
+      ++sleepers_;
+      news_.wait(seen);
+      --sleepers_;
+    }
+  }
+
+  const int threads_;
+  std::atomic_flag started_;
+  SpinLock lock_;
+  std::vector<Loop*> loops_;
+  alignas(64) std::atomic<unsigned> news_{0};  // Changes when a loop opens or loses its last helper.
+  std::atomic<int> sleepers_{0};
+  alignas(64) std::atomic<int> idle_{0};
+};
+
+namespace {
+
+struct Pools {
+  std::mutex mutex;
+  std::map<int, ThreadPool> by_size;
+};
+
+ThreadPool& pool_of(int threads) {
+  // A forked child has none of its parent's threads, so it abandons their pools.
+  static Pools* pools = [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      pools = new Pools;
+      current_pool = nullptr;
+    });
+    return new Pools;
+  }();
+  threads = std::min(threads > 0 ? threads : available_threads(), kMostThreads);
+  const std::scoped_lock lock(pools->mutex);
+  return pools->by_size.try_emplace(threads, threads).first->second;
+}
+
+ThreadPool& pool() {
+  if (current_pool == nullptr) current_pool = &pool_of(0);
+  return *current_pool;
+}
+
+}  // namespace
+
+int available_threads() {
+  static const int quota = quota_cores();
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, quota > 0 ? std::min(quota, cores) : cores);
+}
+
+ThreadScope::ThreadScope(int threads) : outer_(std::exchange(current_pool, &pool_of(threads))) {}
+ThreadScope::~ThreadScope() { current_pool = outer_; }
+
+int thread_count() { return pool().threads(); }
+int idle_threads() { return pool().idle(); }
+
+void run_parallel(size_t count, void (*call)(const void*, size_t), const void* body) {
+  Loop loop{call, body, count, current_depth + 1};
+  pool().threads() == 1 ? loop.work() : pool().run(loop);
+  if (loop.error) std::rethrow_exception(loop.error);
+}
+
+}  // namespace foldboost

@@ -1,0 +1,1 @@
+foldboost_library(cpu foldboost_train)

@@ -1,0 +1,1 @@
+foldboost_library(data foldboost_base)

@@ -1,0 +1,1 @@
+foldboost_library(model foldboost_data)

@@ -1,0 +1,1 @@
+foldboost_library(train foldboost_model)

@@ -1,0 +1,1 @@
+#include "train/params.hpp"
