@@ -1,0 +1,160 @@
+#include "data/folds.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "core/random.hpp"
+
+namespace foldboost {
+namespace {
+
+/// An integer that sorts as the cell does, with missing cells last.
+template <class T>
+uint64_t order_key(T cell) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return sort_key(cell);
+  } else {
+    return cell == missing_cell<T>() ? ~uint64_t{0} : static_cast<uint64_t>(cell) + (uint64_t{1} << 63) - 1;
+  }
+}
+
+/// A long double holds every 64-bit integer, so times in nanoseconds stay apart.
+long double exact_value(const Column& column, size_t row) {
+  return column.view.visit([&](const auto* cells) {
+    return static_cast<long double>(cells[static_cast<int64_t>(row) * column.view.stride]);
+  });
+}
+
+/// Fisher and Yates's shuffle. std::shuffle's order differs between standard libraries.
+Rows shuffled(size_t count, uint64_t seed) {
+  Rows order = all_rows(count);
+  const uint64_t key = stream_key(seed, Stream::kFolds, 0);
+  for (uint32_t i = 1; i < count; ++i) std::swap(order[i], order[draw_below(draw(key, i), i + 1)]);
+  return order;
+}
+
+Assignment deal(const Rows& order, int folds) {
+  if (std::cmp_less(order.size(), folds)) throw InputError("{} rows are too few for {} folds", order.size(), folds);
+  Assignment assignment(order.size());
+  for (size_t i = 0; i < order.size(); ++i) assignment[order[i]] = static_cast<int32_t>(i % folds);
+  return assignment;
+}
+
+/// Gives each group, the largest first, to the fold with the fewest rows so far. Empty groups get no fold.
+Assignment pack_groups(const std::vector<uint32_t>& sizes, int folds, uint64_t seed) {
+  Rows groups;
+  for (uint32_t group = 0; group < sizes.size(); ++group) {
+    if (sizes[group] > 0) groups.push_back(group);
+  }
+  if (std::cmp_less(groups.size(), folds)) throw InputError("{} groups are too few for {} folds", groups.size(), folds);
+  Rows order = shuffled(groups.size(), seed);
+  std::ranges::stable_sort(order, std::greater(), [&](uint32_t i) { return sizes[groups[i]]; });
+
+  Assignment fold_of(sizes.size(), kNeverScored);
+  std::vector<size_t> loads(folds);
+  for (const uint32_t i : order) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += sizes[groups[i]];
+    fold_of[groups[i]] = static_cast<int32_t>(lightest - loads.begin());
+  }
+  return fold_of;
+}
+
+/// The first time of each block but the first.
+std::vector<long double> block_starts(const Column& time, size_t scored, int folds) {
+  std::vector<long double> times(scored);
+  for (size_t row = 0; row < scored; ++row) times[row] = exact_value(time, row);
+  if (!std::ranges::is_sorted(times)) std::ranges::sort(times);
+
+  std::vector<size_t> cuts;  // Every position at which the time changes.
+  for (size_t i = 1; i < scored; ++i) {
+    if (times[i] != times[i - 1]) cuts.push_back(i);
+  }
+  if (std::cmp_less(cuts.size(), folds)) {
+    throw InputError("{} time folds need {} distinct times, and '{}' has {}", folds, folds + size_t{1}, time.name,
+                     cuts.size() + 1);
+  }
+
+  std::vector<long double> starts;
+  auto first = cuts.begin();
+  for (int k = 1; k <= folds; ++k) {
+    const auto last = cuts.end() - (folds - k) - 1;  // Leaves a cut for each later block.
+    const double ideal = static_cast<double>(scored) * k / (folds + 1);
+    auto cut = std::lower_bound(first, last, ideal);
+    if (cut != first && ideal - static_cast<double>(cut[-1]) <= static_cast<double>(*cut) - ideal) --cut;
+    starts.push_back(times[*cut]);
+    first = cut + 1;
+  }
+  return starts;
+}
+
+}  // namespace
+
+Ranks dense_ranks(const Column& column) {
+  std::vector<uint64_t> keys(column.rows);
+  column.view.visit([&](const auto* cells) {
+    for (int64_t row = 0; std::cmp_less(row, keys.size()); ++row)
+      keys[row] = order_key(cells[row * column.view.stride]);
+  });
+  std::vector<uint64_t> distinct = keys;
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+
+  Ranks ranks{std::vector<uint32_t>(keys.size()), static_cast<uint32_t>(distinct.size())};
+  std::ranges::transform(keys, ranks.of_row.begin(),
+                         [&](uint64_t key) { return count_below(distinct.data(), ranks.count, key); });
+  return ranks;
+}
+
+Assignment shuffled_assignment(size_t scored, int folds, uint64_t seed) { return deal(shuffled(scored, seed), folds); }
+
+Assignment stratified_assignment(const Ranks& classes, size_t scored, int folds, uint64_t seed) {
+  Rows order = shuffled(scored, seed);
+  std::ranges::stable_sort(order, {}, [&](uint32_t row) { return classes.of_row[row]; });
+  return deal(order, folds);
+}
+
+std::vector<Fold> complement_folds(const Assignment& assignment, size_t rows, int folds) {
+  std::vector<Fold> result(folds);
+  for (int k = 0; k < folds; ++k) {
+    for (uint32_t row = 0; row < rows; ++row) {
+      (row < assignment.size() && assignment[row] == k ? result[k].valid : result[k].train).push_back(row);
+    }
+  }
+  return result;
+}
+
+std::vector<Fold> group_folds(const Ranks& groups, size_t scored, int folds, uint64_t seed) {
+  std::vector<uint32_t> sizes(groups.count);
+  for (size_t row = 0; row < scored; ++row) ++sizes[groups.of_row[row]];
+  const Assignment fold_of = pack_groups(sizes, folds, seed);
+
+  std::vector<Fold> result(folds);
+  for (int k = 0; k < folds; ++k) {
+    for (uint32_t row = 0; row < groups.of_row.size(); ++row) {
+      if (fold_of[groups.of_row[row]] != k) {
+        result[k].train.push_back(row);
+      } else if (row < scored) {
+        result[k].valid.push_back(row);
+      }
+    }
+  }
+  return result;
+}
+
+std::vector<Fold> time_folds(const Column& time, size_t scored, int folds, double gap) {
+  const std::vector<long double> starts = block_starts(time, scored, folds);
+  std::vector<Fold> result(folds);
+  for (uint32_t row = 0; row < time.rows; ++row) {
+    const long double when = exact_value(time, row);
+    const auto block = static_cast<int>(std::ranges::upper_bound(starts, when) - starts.begin());
+    if (block > 0 && row < scored) result[block - 1].valid.push_back(row);
+    for (int k = block; k < folds; ++k) {
+      if (starts[k] - when > gap) result[k].train.push_back(row);
+    }
+  }
+  return result;
+}
+
+}  // namespace foldboost
