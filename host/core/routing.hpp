@@ -8,6 +8,9 @@ namespace foldboost {
 /// What a numeric node treats as missing. We train only kNan; the others are for models that LightGBM wrote.
 enum class MissingRule : uint8_t { kNanIsZero, kZeroAndNan, kNan };
 
+/// Under kZeroAndNan, values up to this size count as zero.
+inline constexpr double kZeroBand = 1e-35F;
+
 struct Node {
   double threshold = 0;  // Numeric: values up to this go left.
   int32_t input = 0;
@@ -32,7 +35,6 @@ FB_HD bool goes_left(const Node& node, const uint32_t* category_words, double va
     const auto index = static_cast<uint32_t>(value);
     return (category_words[node.first_word + index / 32] >> index % 32 & 1U) != 0;
   }
-  constexpr double kZeroBand = 1e-35F;
   if (is_missing(value)) return node.missing == MissingRule::kNanIsZero ? 0 <= node.threshold : node.default_left;
   if (node.missing == MissingRule::kZeroAndNan && magnitude(value) <= kZeroBand) return node.default_left;
   return value <= node.threshold;

@@ -1,0 +1,82 @@
+#include "model/inputs.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace foldboost {
+namespace {
+
+bool is_blank(const Column& column) {
+  if (column.device != kHost) return false;
+  for (size_t row = 0; row < column.rows; ++row) {
+    if (!is_missing(column.view[row])) return false;
+  }
+  return true;
+}
+
+double word_index(const Dictionary& words, const std::string& word) {
+  const auto found = std::ranges::lower_bound(words, word);
+  return found != words.end() && *found == word ? static_cast<double>(found - words.begin()) : kMissing;
+}
+
+}  // namespace
+
+void check_columns(const Forest& forest, std::span<const Column> columns) {
+  if (columns.size() != forest.inputs.size()) {
+    throw InputError("the model takes {} columns, but the data has {}", forest.inputs.size(), columns.size());
+  }
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const bool was_text = forest.inputs[i].kind == InputKind::kText;
+    if (was_text == columns[i].is_text() || is_blank(columns[i])) continue;
+    throw InputError("column '{}' holds {}, but held {} in training", forest.inputs[i].name,
+                     was_text ? "numbers" : "text", was_text ? "text" : "numbers");
+  }
+}
+
+std::vector<double> match_words(const Input& input, const Dictionary& dictionary) {
+  std::vector<double> indices(dictionary.size());
+  std::ranges::transform(dictionary, indices.begin(),
+                         [&](const std::string& word) { return word_index(*input.words, word); });
+  return indices;
+}
+
+InputReader::InputReader(const Input& input, const Column& column, size_t reads) : input_(&input), column_(&column) {
+  if (input.kind == InputKind::kText && column.is_text() && column.dictionary->size() < reads) {
+    matched_ = match_words(input, *column.dictionary);
+  }
+}
+
+double InputReader::index_of(double cell) const {
+  if (is_missing(cell)) return cell;
+  if (input_->kind == InputKind::kNumberCategory) {
+    return category_index(input_->categories.data(), static_cast<uint32_t>(input_->categories.size()), cell);
+  }
+  const auto word = static_cast<size_t>(cell);
+  return matched_.empty() ? word_index(*input_->words, (*column_->dictionary)[word]) : matched_[word];
+}
+
+void InputReader::read(std::span<const uint32_t> rows, double* values, size_t stride) const {
+  const ColumnView view = column_->view;
+  view.visit([&](const auto* cells) {
+    for (size_t i = 0; i < rows.size(); ++i) values[i * stride] = cell_value(cells[rows[i] * view.stride]);
+  });
+  if (input_->kind == InputKind::kNumber) return;
+  for (size_t i = 0; i < rows.size(); ++i) values[i * stride] = index_of(values[i * stride]);
+}
+
+std::vector<InputReader> input_readers(const Forest& forest, std::span<const Column> columns, size_t reads) {
+  check_columns(forest, columns);
+  std::vector<InputReader> readers;
+  readers.reserve(columns.size());
+  for (size_t i = 0; i < columns.size(); ++i) readers.emplace_back(forest.inputs[i], columns[i], reads);
+  return readers;
+}
+
+std::vector<double> read_rows(std::span<const InputReader> readers, std::span<const uint32_t> rows) {
+  std::vector<double> values(rows.size() * readers.size());
+  for (size_t i = 0; i < readers.size(); ++i) readers[i].read(rows, values.data() + i, readers.size());
+  return values;
+}
+
+}  // namespace foldboost

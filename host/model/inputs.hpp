@@ -1,0 +1,41 @@
+// From a column's cells to the values that core/routing.hpp takes: a number as it is, a category as its index in the
+// forest's Input.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/forest.hpp"
+
+namespace foldboost {
+
+/// Throws InputError unless there is a column for each input, with text where the input is text and numbers where it
+/// is not. A host column with no values at all suits any input.
+void check_columns(const Forest& forest, std::span<const Column> columns);
+
+/// For each word of a text column's dictionary, its index among a text input's words, or kMissing.
+std::vector<double> match_words(const Input& input, const Dictionary& dictionary);
+
+/// Reads one checked host column. It refers to the input and the column, which must outlive it.
+class InputReader {
+ public:
+  /// `reads` is about how many cells will be read: for a few, matching a whole dictionary would not pay.
+  InputReader(const Input& input, const Column& column, size_t reads);
+
+  void read(std::span<const uint32_t> rows, double* values, size_t stride = 1) const;
+
+ private:
+  double index_of(double cell) const;
+
+  const Input* input_;
+  const Column* column_;
+  std::vector<double> matched_;
+};
+
+/// A reader for each input, after check_columns().
+std::vector<InputReader> input_readers(const Forest& forest, std::span<const Column> columns, size_t reads);
+
+/// The values of some rows, [row][input].
+std::vector<double> read_rows(std::span<const InputReader> readers, std::span<const uint32_t> rows);
+
+}  // namespace foldboost
