@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "core/random.hpp"
+#include "data/schema.hpp"
 
 namespace foldboost {
 namespace {
@@ -17,13 +18,6 @@ uint64_t order_key(T cell) {
   } else {
     return cell == missing_cell<T>() ? ~uint64_t{0} : static_cast<uint64_t>(cell) + (uint64_t{1} << 63) - 1;
   }
-}
-
-/// A long double holds every 64-bit integer, so times in nanoseconds stay apart.
-long double exact_value(const Column& column, size_t row) {
-  return column.view.visit([&](const auto* cells) {
-    return static_cast<long double>(cells[static_cast<int64_t>(row) * column.view.stride]);
-  });
 }
 
 /// Fisher and Yates's shuffle. std::shuffle's order differs between standard libraries.
