@@ -20,6 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(host)
+add_subdirectory(features)
 
 if(FOLDBOOST_TESTS)
   enable_testing()

@@ -1,0 +1,2 @@
+add_library(foldboost_features INTERFACE)
+target_link_libraries(foldboost_features INTERFACE foldboost_data)
