@@ -1,1 +1,2 @@
 foldboost_library(model foldboost_data)
+target_link_libraries(foldboost_model PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+foldboost_test(model foldboost_cpu)
