@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "core/random.hpp"
-#include "data/schema.hpp"
+#include "data/cells.hpp"
 
 namespace foldboost {
 namespace {

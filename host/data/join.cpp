@@ -1,17 +1,29 @@
 #include "data/join.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <iterator>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "data/schema.hpp"
+#include "data/cells.hpp"
 
 namespace foldboost {
 namespace {
 
 constexpr size_t kRowsPerTask = 1 << 14;
+
+/// The number that a word spells, or NaN.
+long double number_in(std::string_view word) {
+  const auto parses = [word](auto& value) {
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    return error == std::errc() && end == word.data() + word.size();
+  };
+  if (int64_t whole = 0; parses(whole)) return static_cast<long double>(whole);
+  double value = 0;
+  return parses(value) ? value : kMissing;
+}
 
 /// One side's keys as numbers that compare with the other side's, [row][key]. NaN matches nothing.
 struct Keys {
@@ -27,7 +39,7 @@ struct Keys {
   void set(size_t key, const Column& column, bool parse_words) {
     std::vector<long double> numbers;
     if (parse_words) {
-      for (const std::string& word : *column.dictionary) numbers.push_back(parse_numeral(word).value_or(kMissing));
+      for (const std::string& word : *column.dictionary) numbers.push_back(number_in(word));
     }
     for (size_t row = 0; row < column.rows; ++row) {
       const long double value = exact_value(column, row);
@@ -104,11 +116,18 @@ Column concatenate_cells(const Column& top, const Column& bottom) {
   });
 }
 
+Column concatenate(const Column& top, const Column& bottom) {
+  if (!top.is_text()) return concatenate_cells(top, bottom);
+  auto words = std::make_shared<Dictionary>();
+  std::ranges::set_union(*top.dictionary, *bottom.dictionary, std::back_inserter(*words));
+  Column result = concatenate_cells(recode(top, words), recode(bottom, words));
+  result.dictionary = std::move(words);
+  return result;
+}
+
 }  // namespace
 
 Table left_join(Table left, Table right, std::span<const std::string> keys) {
-  respell(left, keys);
-  respell(right, keys);
   const Rows matches = match_rows(left, right, keys);
   std::erase_if(right.columns, [&](const Column& column) { return std::ranges::count(keys, column.name) != 0; });
   parallel_for(right.columns.size(), [&](size_t i) { right.columns[i] = take(right.columns[i], matches); });
@@ -119,26 +138,20 @@ Table left_join(Table left, Table right, std::span<const std::string> keys) {
   return left;
 }
 
-Column concatenate(const Column& top, const Column& bottom) {
-  if (!top.is_text()) return concatenate_cells(top, bottom);
-  auto words = std::make_shared<Dictionary>();
-  std::ranges::set_union(*top.dictionary, *bottom.dictionary, std::back_inserter(*words));
-  Column result = concatenate_cells(recode(top, words), recode(bottom, words));
-  result.dictionary = std::move(words);
-  return result;
-}
-
 Table append_rows(Table top, Table bottom) {
   if (top.rows() + bottom.rows() > kMostRows) {
     throw InputError("{} and {} have more than {} rows together", top.source, bottom.source, kMostRows);
   }
-  respell(bottom, top.names());
   const Rows absent(bottom.rows(), kNoRow);
-  parallel_for(top.columns.size(), [&](size_t i) {
-    Column& column = top.columns[i];
+  std::vector<std::optional<Column>> below;
+  for (const Column& column : top.columns) {
     const Column* shared = bottom.find(column.name);
-    column = concatenate(column,
-                         shared != nullptr ? conform(*shared, describe(column), bottom.source) : take(column, absent));
+    below.push_back(shared != nullptr ? std::optional(*shared) : std::nullopt);
+  }
+  bottom = {};  // Each pair of columns is now freed as soon as it is copied.
+  parallel_for(below.size(), [&](size_t i) {
+    const Column lower = below[i] ? *std::move(below[i]) : take(top.columns[i], absent);
+    top.columns[i] = concatenate(top.columns[i], lower);
   });
   return top;
 }

@@ -13,11 +13,8 @@ namespace foldboost {
 /// right table has twice is an InputError. A column whose name is taken gets `_right` added until it is free.
 Table left_join(Table left, Table right, std::span<const std::string> keys);
 
-/// One column under another, in a type that holds both. They are both text or both numbers.
-Column concatenate(const Column& top, const Column& bottom);
-
-/// The top table's columns, with the bottom table's rows added. Columns match as in respell() and conform();
-/// one that the bottom table lacks is missing there.
+/// The top table's columns, with the bottom table's rows added. Columns of one name are of one kind (see conform()),
+/// and one that the bottom table lacks is missing there.
 Table append_rows(Table top, Table bottom);
 
 }  // namespace foldboost

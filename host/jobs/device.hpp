@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "features/features.hpp"
+#include "train/backend.hpp"
+
+namespace foldboost {
+
+/// Where trees are trained and features are built.
+struct Device {
+  std::unique_ptr<Backend> backend;
+  std::shared_ptr<features::Compute> compute;
+};
+
+/// "auto" takes the first usable GPU, or else the CPU. "cuda" or "cuda:N" without that GPU is an InputError.
+Device open_device(std::string_view name);
+
+/// For people: what was built in, which GPUs are usable, and if none, why.
+std::string describe_devices();
+
+}  // namespace foldboost
