@@ -19,8 +19,10 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 constexpr auto kSpinTime = std::chrono::microseconds(300);  // Longer than the serial gaps inside a round.
+constexpr auto kPollTime = std::chrono::milliseconds(100);
 
 thread_local ThreadPool* current_pool = nullptr;
+thread_local InterruptScope* current_interrupt = nullptr;
 thread_local int current_depth = 0;
 
 struct Loop {
@@ -28,6 +30,7 @@ struct Loop {
   const void* body;
   size_t count;
   int depth;
+  InterruptScope* interrupt = current_interrupt;
   std::atomic<size_t> next{0};
   std::atomic<int> helpers{0};
   std::atomic_flag failed;
@@ -35,13 +38,18 @@ struct Loop {
 
   void work() {
     const int outer = std::exchange(current_depth, depth);
+    InterruptScope* const outer_interrupt = std::exchange(current_interrupt, interrupt);
     try {
-      for (size_t i = next++; i < count; i = next++) call(body, i);
+      for (size_t i = next++; i < count; i = next++) {
+        if (interrupt != nullptr) interrupt->check();
+        call(body, i);
+      }
     } catch (...) {
       next = count;
       if (!failed.test_and_set()) error = std::current_exception();
     }
     current_depth = outer;
+    current_interrupt = outer_interrupt;
   }
 };
 
@@ -205,6 +213,22 @@ int available_threads() {
 
 ThreadScope::ThreadScope(int threads) : outer_(std::exchange(current_pool, &pool_of(threads))) {}
 ThreadScope::~ThreadScope() { current_pool = outer_; }
+
+InterruptScope::InterruptScope(void (*poll)()) : poll_(poll), outer_(std::exchange(current_interrupt, this)) {}
+InterruptScope::~InterruptScope() { current_interrupt = outer_; }
+
+void InterruptScope::check() {
+  if (stopped_) std::rethrow_exception(error_);
+  if (std::this_thread::get_id() != owner_ || std::chrono::steady_clock::now() < last_poll_ + kPollTime) return;
+  try {
+    poll_();
+  } catch (...) {
+    error_ = std::current_exception();
+    stopped_ = true;
+    throw;
+  }
+  last_poll_ = std::chrono::steady_clock::now();
+}
 
 int thread_count() { return pool().threads(); }
 int idle_threads() { return pool().idle(); }

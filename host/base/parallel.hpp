@@ -3,7 +3,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstddef>
+#include <exception>
+#include <thread>
 
 namespace foldboost {
 
@@ -22,6 +26,26 @@ class ThreadScope {
 
  private:
   ThreadPool* outer_;
+};
+
+/// Lets the loops that this thread starts while the scope lives be stopped, as by Ctrl-C. Between their items this
+/// thread calls `poll` about ten times a second. Once that throws, so does every further item, on any thread.
+class InterruptScope {
+ public:
+  explicit InterruptScope(void (*poll)());
+  ~InterruptScope();
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+
+  void check();
+
+ private:
+  void (*poll_)();
+  InterruptScope* outer_;
+  std::thread::id owner_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  std::exception_ptr error_;
+  std::atomic<bool> stopped_{false};
 };
 
 /// The number of threads in the current scope.
