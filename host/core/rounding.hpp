@@ -34,7 +34,9 @@ struct Spread {
     exponents += other.exponents;
   }
 
-  FB_HD bool is_wide() const { return exponents + uint64_t{nonzero} * kWidestNarrowRange < uint64_t{nonzero} * top; }
+  FB_HD bool is_wide(int orders = kWidestNarrowRange) const {
+    return exponents + uint64_t{nonzero} * orders < uint64_t{nonzero} * top;
+  }
 
   /// Every value is below 2 to this power.
   FB_HD int ceiling() const { return greater(static_cast<int>(top) - 126, -96); }

@@ -21,6 +21,8 @@ struct Params {
   bool boost_from_average = true;
   bool is_unbalance = false;
   double scale_pos_weight = 1;
+  bool balance_classes = false;                           // class_weight=balanced
+  std::vector<double> class_weights;                      // For each class; or empty.
   std::vector<int> monotone_constraints;                  // -1, 0 or 1 for each input; or empty.
   std::vector<std::vector<int>> interaction_constraints;  // Groups of inputs that may share a branch; or empty.
 
@@ -33,7 +35,7 @@ struct Params {
 /// Names and values as the user gave them. A list is written with commas, with or without brackets.
 using ParamList = std::vector<std::pair<std::string, std::string>>;
 
-/// The main name for a name or an alias. An unknown or unsupported one is an InputError.
+/// The main name for a name or an alias. An unknown one is an InputError.
 std::string canonical_param(std::string_view name);
 
 /// Checks the values and fills in the defaults that depend on the objective. Of two values for one parameter, the

@@ -22,7 +22,7 @@ namespace foldboost {
 struct SetPlan {
   std::vector<double> labels;
   std::vector<double> weights;         // For the metrics; or empty.
-  std::vector<int64_t> fixed_weights;  // The same as integers, whose total is below 2^61; or empty.
+  std::vector<int64_t> fixed_weights;  // The same as integers, whose total is below 2^53; or empty.
   std::vector<double> init_scores;     // [row][output]. Where empty, scores start from the base scores.
   SetTotals totals;
   bool scored = false;

@@ -1,0 +1,123 @@
+#include "train/metrics.hpp"
+
+#include <array>
+
+#include "base/parallel.hpp"
+#include "base/sort.hpp"
+#include "train/ranking.hpp"
+
+namespace foldboost {
+namespace {
+
+constexpr size_t kChunksPerTask = 8;
+using Chunk = std::array<double, kSumChunk>;
+
+double sum_chunk(const Chunk& terms) {
+  std::array<double, kSumLanes> lanes{};
+  for (uint32_t i = 0; i < kSumChunk; i += kSumLanes) {
+    for (uint32_t j = 0; j < kSumLanes; ++j) lanes[j] += terms[i + j];
+  }
+  for (uint32_t half = kSumLanes / 2; half > 0; half /= 2) {
+    for (uint32_t j = 0; j < half; ++j) lanes[j] += lanes[j + half];
+  }
+  return lanes[0];
+}
+
+/// fill(first, count, terms) writes the unweighted terms of `count` rows from `first`; those it skips are 0.
+template <class Fill>
+double weighted_sum(const SetPlan& set, const Fill& fill) {
+  const size_t rows = set.labels.size();
+  std::vector<double> sums(ceil_div<size_t>(rows, kSumChunk));
+  parallel_ranges(sums.size(), kChunksPerTask, [&](size_t begin, size_t end) {
+    for (size_t chunk = begin; chunk < end; ++chunk) {
+      const size_t first = chunk * kSumChunk;
+      const size_t count = std::min<size_t>(kSumChunk, rows - first);
+      Chunk terms{};
+      fill(first, count, terms);
+      for (size_t i = 0; !set.weights.empty() && i < count; ++i) terms[i] *= set.weights[first + i];
+      sums[chunk] = sum_chunk(terms);
+    }
+  });
+  while (sums.size() > 1) {
+    const size_t chunks = ceil_div<size_t>(sums.size(), kSumChunk);
+    sums.resize(chunks * kSumChunk);
+    for (size_t chunk = 0; chunk < chunks; ++chunk) {
+      Chunk terms;
+      std::copy_n(&sums[chunk * kSumChunk], kSumChunk, terms.begin());
+      sums[chunk] = sum_chunk(terms);
+    }
+    sums.resize(chunks);
+  }
+  return sums.empty() ? 0 : sums[0];
+}
+
+template <class Term>
+double sum_terms(const SetPlan& set, const Term& term) {
+  return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
+    for (size_t i = 0; i < count; ++i) terms[i] = term(first + i);
+  });
+}
+
+Ranking one_class(const SetPlan& set, const ScoreView& view, bool positive) {
+  Ranking ranking(set.fixed_weights);
+  for (size_t row = 0; row < set.labels.size(); ++row) {
+    if ((set.labels[row] > 0) == positive) ranking.add(sort_key(view.at(row)), row);
+  }
+  return ranking;
+}
+
+double auc_sum(const SetPlan& set, const ScoreView& view) {
+  const bool rare_is_positive = set.totals.sorts_positives();
+  Ranking ranking = one_class(set, view, rare_is_positive);
+  const Ranked rare = ranking.sort();
+  return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
+    std::array<uint64_t, kSumChunk + kSearchLanes> keys;
+    std::array<uint16_t, kSumChunk + 1> places;
+    size_t common = 0;
+    for (size_t i = 0; i < count; ++i) {
+      keys[common] = sort_key(view.at(first + i));
+      places[common] = static_cast<uint16_t>(i);
+      common += (set.labels[first + i] > 0) != rare_is_positive ? 1 : 0;
+    }
+    std::fill_n(&keys[common], kSearchLanes, 0);
+    for (size_t i = 0; i < common; i += kSearchLanes) {
+      const auto below = count_below_each(std::span(rare.keys, rare.count), &keys[i]);
+      for (size_t j = 0; j < std::min(kSearchLanes, common - i); ++j) {
+        terms[places[i + j]] = rare.midrank(keys[i + j], below[j]);
+      }
+    }
+  });
+}
+
+double precision_sum(const SetPlan& set, const ScoreView& view) {
+  Ranking rankings[] = {one_class(set, view, true), one_class(set, view, false)};
+  const Ranked positives = rankings[0].sort();
+  const Ranked negatives = rankings[1].sort();
+  return sum_terms(set, [&](size_t row) {
+    return set.labels[row] > 0 ? precision_term(positives, negatives, sort_key(view.at(row))) : 0;
+  });
+}
+
+double metric_sum(Metric metric, const LossSettings& loss, const SetPlan& set, const ScoreView& view) {
+  if (metric == Metric::kAuc) return auc_sum(set, view);
+  if (metric == Metric::kAveragePrecision) return precision_sum(set, view);
+  if (is_multiclass(metric)) {
+    return sum_terms(set, [&](size_t row) {
+      return class_term(metric, loss, view.raw, static_cast<int>(set.labels[row]),
+                        [&](int output) { return view.at(row, output); });
+    });
+  }
+  return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
+    // Short loops, rather than one long one, let the rows' chains of arithmetic overlap.
+    for (size_t i = 0; i < count; ++i) terms[i] = view.raw ? link(loss, view.at(first + i)) : view.at(first + i);
+    for (size_t i = 0; i < count; ++i) terms[i] = row_term(metric, loss, terms[i], set.labels[first + i]);
+  });
+}
+
+}  // namespace
+
+double compute_metric(Metric metric, const LossSettings& loss, const SetPlan& set, const ScoreView& view) {
+  return finish_metric(metric, set.totals, metric_sum(metric, loss, set, view));
+}
+
+}  // namespace foldboost
