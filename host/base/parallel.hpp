@@ -67,6 +67,13 @@ void parallel_for(size_t count, const Body& body) {
   }
 }
 
+/// The same for a loop so short that it is worth offering only to a thread that is idle now.
+template <class Body>
+void parallel_if_idle(size_t count, const Body& body) {
+  if (count > 1 && idle_threads() > 0) return parallel_for(count, body);
+  for (size_t i = 0; i < count; ++i) body(i);
+}
+
 /// Calls body(begin, end) for consecutive ranges of `grain` items. The ranges do not depend on the thread count.
 template <class Body>
 void parallel_ranges(size_t count, size_t grain, const Body& body) {

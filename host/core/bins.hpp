@@ -7,7 +7,6 @@
 #pragma once
 
 #include "core/random.hpp"
-#include "core/routing.hpp"
 #include "core/settings.hpp"
 
 namespace foldboost {
@@ -105,9 +104,14 @@ FB_HD bool starts_category(const Sample& sample, const BinSettings& settings, ui
          sample.keys[i + least - 1] == sample.keys[i];
 }
 
+/// The bin of a value that has `below` cuts below it.
+FB_HD uint32_t bin_at(const double* cuts, uint32_t count, bool categorical, double value, uint32_t below) {
+  const bool known = categorical ? below < count && cuts[below] == value : !is_missing(value);
+  return known ? below + 1 : 0;
+}
+
 FB_HD uint32_t bin_of(const double* cuts, uint32_t count, bool categorical, double value) {
-  const double index = categorical ? category_index(cuts, count, value) : count_below(cuts, count, value);
-  return is_missing(value) || is_missing(index) ? 0 : static_cast<uint32_t>(index) + 1;
+  return bin_at(cuts, count, categorical, value, count_below(cuts, count, value));
 }
 
 }  // namespace foldboost

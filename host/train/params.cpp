@@ -53,10 +53,20 @@ bool is_harmless(const LackedParam& lacked, std::string_view text) {
   return bare_word(text) == lacked.harmless;
 }
 
+void read_param(Params& params, std::string_view name, std::string_view text) {
+  const Meaning& meaning = meaning_of(name);
+  if (meaning.lacked != nullptr && !is_harmless(*meaning.lacked, text)) {
+    throw InputError("LightGBM's parameter {}={} is not supported", name, text);
+  }
+  if (meaning.row != nullptr && !meaning.row->field.read(params, text)) {
+    throw InputError("parameter {}={} is not supported: it must be {}", name, text, meaning.row->field.values);
+  }
+}
+
 std::vector<Metric> default_metrics(Objective objective) {
   if (objective == Objective::kBinary) return {Metric::kAuc};
   Params params;  // Every other objective's name is also its metric's, and "custom" names none.
-  meaning_of("metric").row->field.read(params, objective_name(objective));
+  read_param(params, "metric", objective_name(objective));
   return params.metrics;
 }
 
@@ -113,16 +123,7 @@ Params parse_params(const ParamList& given) {
   for (const auto& pair : given) last[canonical_param(pair.first)] = &pair;
 
   Params params;
-  for (const auto& [canonical, pair] : last) {
-    const auto& [name, text] = *pair;
-    const Meaning& meaning = meaning_of(name);
-    if (meaning.lacked != nullptr && !is_harmless(*meaning.lacked, text)) {
-      throw InputError("LightGBM's parameter {}={} is not supported", name, text);
-    }
-    if (meaning.row != nullptr && !meaning.row->field.read(params, text)) {
-      throw InputError("parameter {}={} is not supported: it must be {}", name, text, meaning.row->field.values);
-    }
-  }
+  for (const auto& [canonical, pair] : last) read_param(params, pair->first, pair->second);
   if (!last.contains("metric") || bare_word(last["metric"]->second).empty()) {
     params.metrics = default_metrics(params.loss.objective);
   }
@@ -136,6 +137,12 @@ Params parse_params(const ParamList& given) {
   check_loss(params);
   check_sampling(params);
   return params;
+}
+
+Objective parse_objective(std::string_view name) {
+  Params params;
+  read_param(params, "objective", name);
+  return params.loss.objective;
 }
 
 ParamList describe_params(const Params& params) {

@@ -62,6 +62,9 @@ std::span<const std::string> inert_params();
 /// LightGBM's options that are refused by name.
 std::span<const std::string> unsupported_params();
 
+/// The objective for a name or an alias. An unknown one is an InputError.
+Objective parse_objective(std::string_view name);
+
 std::string objective_name(Objective objective);
 std::string metric_name(Metric metric);
 

@@ -1,0 +1,24 @@
+// The inner loops of a histogram: adding a block of rows into scratch.
+#pragma once
+
+#include "cpu/histogram.hpp"
+
+namespace foldboost::cpu {
+
+/// Scratch slots from one column of a tile to the next. The extra cache line keeps their common bins in different sets.
+inline constexpr size_t kTileStride = kByteBins + 8;
+
+/// A gradient in the high half and a hessian in the low one, which borrows from it when negative.
+using Packed = uint64_t;
+
+inline Packed pack(Digit digit) {
+  return (static_cast<Packed>(static_cast<int32_t>(digit) >> 16) << 32) +
+         static_cast<Packed>(static_cast<int16_t>(digit));
+}
+inline int32_t hessian_in(Packed packed) { return static_cast<int32_t>(packed); }
+inline int32_t gradient_in(Packed packed) { return static_cast<int32_t>((packed + (Packed{1} << 31)) >> 32); }
+
+/// Adds the block's rows to every column of the layout, and returns their total.
+Packed accumulate(const HistogramLayout& layout, RowBlock& block, const Digit* digits, Packed* scratch);
+
+}  // namespace foldboost::cpu

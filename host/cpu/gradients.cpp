@@ -1,0 +1,205 @@
+#include "cpu/gradients.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+
+namespace foldboost::cpu {
+namespace {
+
+constexpr size_t kRowsPerTask = 16384;
+constexpr size_t kSoftmaxRows = 256;
+
+const Matrix& matrix_of(const FitPlan& plan) { return static_cast<const Matrix&>(*plan.data); }
+
+/// The objective is a constant here, so that the loop has no branch and vectorises.
+template <Objective kObjective>
+void fill_rows(const LossSettings loss, const double* scores, const double* labels, size_t count, float* __restrict g,
+               float* __restrict h) {
+  with_simd([=](auto) {
+#pragma GCC ivdep
+    for (size_t i = 0; i < count; ++i) {
+      const Gradient gradient = row_gradient(kObjective, loss, scores[i], labels[i]);
+      g[i] = gradient.g;
+      h[i] = gradient.h;
+    }
+  });
+}
+
+constexpr auto kFillers = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array{&fill_rows<static_cast<Objective>(kIndex)>...};
+}(std::make_index_sequence<static_cast<size_t>(Objective::kCustom)>());
+
+Spread spread_of(const float* values, size_t count) {
+  return with_simd([=](auto) {
+    uint32_t top = 0;
+    uint32_t nonzero = 0;
+    uint32_t exponents = 0;  // A task's rows fit 32 bits, which vectorise twice as wide as Spread's own.
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t exponent = Spread::exponent_of(values[i]);
+      top = std::max(top, exponent);
+      nonzero += std::min(exponent, 1U);
+      exponents += exponent;
+    }
+    return Spread{top, nonzero, exponents};
+  });
+}
+
+template <int kDigits>
+void round_rows(const float* g, const float* h, Scale scale, uint64_t key, uint32_t begin, uint32_t end, Digit* digits,
+                size_t stride) {
+  scale.digits = kDigits;
+  with_simd([=](auto) {
+#pragma GCC ivdep
+    for (size_t row = begin; row < end; ++row) {
+      const Quanta quanta = to_quanta({g[row], h[row]}, scale, key, static_cast<uint32_t>(row));
+      for (int d = 0; d < kDigits; ++d) {
+        const Quanta digit = digit_of(quanta, d, kDigits);
+        digits[d * stride + row] = static_cast<Digit>(digit.g) << 16 | static_cast<uint16_t>(digit.h);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void RoundGradients::fill_softmax(const FitPlan& plan, const double* scores, size_t begin, size_t end) const {
+  const size_t padded_rows = matrix_of(plan).padded_rows;
+  const int classes = plan.params.loss.num_class;
+  const size_t count = end - begin;
+  std::array<double, kSoftmaxRows> top;
+  std::array<float, kSoftmaxRows> total{};
+  std::array<int32_t, kSoftmaxRows> labels;
+  top.fill(-kInfinity);
+  for (size_t i = 0; i < count; ++i) labels[i] = static_cast<int32_t>(plan.sets[0].labels[begin + i]);
+  for (int k = 0; k < classes; ++k) {
+    const double* own = scores + k * padded_rows + begin;
+    for (size_t i = 0; i < count; ++i) top[i] = greater(top[i], own[i]);
+  }
+  for (int k = 0; k < classes; ++k) {
+    const double* own = scores + k * padded_rows + begin;
+    float* terms = gradients(k) + begin;
+    for (size_t i = 0; i < count; ++i) total[i] += terms[i] = softmax_term(own[i], top[i]);
+  }
+  for (int k = 0; k < classes; ++k) {
+    float* g = gradients(k) + begin;
+    float* h = hessians(k) + begin;
+    for (size_t i = 0; i < count; ++i) {
+      const Gradient gradient = softmax_gradient(g[i], total[i], labels[i] == k, classes);
+      g[i] = gradient.g;
+      h[i] = gradient.h;
+    }
+  }
+}
+
+void RoundGradients::fill(const FitPlan& plan, const double* scores, std::span<const Gradient> custom, size_t begin,
+                          size_t end) const {
+  const LossSettings& loss = plan.params.loss;
+  if (loss.objective == Objective::kCustom) {
+    for (size_t row = begin; row < end; ++row) {
+      for (size_t k = 0; k < outputs_; ++k) {
+        gradients(k)[row] = custom[row * outputs_ + k].g;
+        hessians(k)[row] = custom[row * outputs_ + k].h;
+      }
+    }
+    return;
+  }
+  if (loss.objective == Objective::kMulticlass) {
+    for (size_t first = begin; first < end; first += kSoftmaxRows) {
+      with_simd([&](auto) { fill_softmax(plan, scores, first, std::min(first + kSoftmaxRows, end)); });
+    }
+  } else {
+    kFillers[static_cast<size_t>(loss.objective)](loss, scores + begin, &plan.sets[0].labels[begin], end - begin,
+                                                  gradients(0) + begin, hessians(0) + begin);
+  }
+  for (size_t k = 0; k < outputs_ && !plan.row_weights.empty(); ++k) {
+    float* g = gradients(k);
+    float* h = hessians(k);
+    for (size_t row = begin; row < end; ++row) {
+      const Gradient gradient = weighted({g[row], h[row]}, plan.row_weights[row]);
+      g[row] = gradient.g;
+      h[row] = gradient.h;
+    }
+  }
+}
+
+void RoundGradients::draw_bag(const FitPlan& plan, const Bag& bag, size_t begin, size_t end) const {
+  const double* labels = plan.sets[0].labels.data();
+  with_simd([&, bag](auto) {
+    for (size_t first = begin; first < end; first += kWordRows) {
+      const auto row = static_cast<uint32_t>(first);
+      uint64_t drawn = ~uint64_t{0};
+      if (bag.positive_limit != bag.negative_limit) {
+        drawn = mask_where([&](uint32_t i) { return row + i < end && bag.draws(row + i, labels[row + i] > 0); });
+      } else if (!bag.takes_all()) {
+        drawn = mask_where([&](uint32_t i) { return bag.draws(row + i, false); });
+      }
+      bag_[first / kWordRows] = drawn & first_rows(end - first);
+    }
+  });
+}
+
+void RoundGradients::keep_largest(const Bag& bag, size_t rows) const {
+  std::vector<float> sizes(rows);
+  for (size_t k = 0; k < outputs_; ++k) {
+    for (size_t row = 0; row < rows; ++row) sizes[row] += goss_size({gradients(k)[row], hessians(k)[row]});
+  }
+  std::vector<uint32_t> ordered(rows);  // As bits, which order as the sizes do and leave no doubt about a NaN.
+  std::ranges::transform(sizes, ordered.begin(), bits_as<uint32_t, float>);
+  std::ranges::nth_element(ordered, ordered.end() - bag.top_rows);
+  const auto least = bits_as<float>(*(ordered.end() - bag.top_rows));
+  for (size_t row = 0; row < rows; ++row) bag_[row / kWordRows] |= uint64_t{sizes[row] >= least} << row % kWordRows;
+  for (size_t plane = 0; plane < 2 * outputs_; ++plane) {
+    float* values = &values_[plane * stride_];
+    for (size_t row = 0; row < rows; ++row) values[row] *= sizes[row] >= least ? 1 : bag.amplify;
+  }
+}
+
+void RoundGradients::compute(const FitPlan& plan, int round, const double* scores, std::span<const Gradient> custom) {
+  const Matrix& matrix = matrix_of(plan);
+  const size_t rows = matrix.training_rows();
+  outputs_ = plan.base_scores.size();
+  stride_ = matrix.training_words() * kWordRows;
+  values_.reserve(2 * outputs_ * stride_);
+  bag_.reserve(matrix.padded_rows / kWordRows);
+  std::fill(bag_.data() + matrix.training_words(), bag_.data() + matrix.padded_rows / kWordRows, 0);
+  spreads_.resize(ceil_div(rows, kRowsPerTask) * outputs_);
+
+  const Bag bag = choose_bag(plan.params.sampling, plan.params.tree.learning_rate, round, rows);
+  const auto measure = [&](size_t begin, size_t end) {
+    for (size_t k = 0; k < outputs_; ++k) {
+      spreads_[begin / kRowsPerTask * outputs_ + k] = {spread_of(gradients(k) + begin, end - begin),
+                                                       spread_of(hessians(k) + begin, end - begin)};
+    }
+  };
+  parallel_ranges(rows, kRowsPerTask, [&](size_t begin, size_t end) {
+    fill(plan, scores, custom, begin, end);
+    draw_bag(plan, bag, begin, end);
+    if (bag.top_rows == 0) measure(begin, end);
+  });
+  if (bag.top_rows == 0) return;
+  keep_largest(bag, rows);
+  parallel_ranges(rows, kRowsPerTask, measure);
+}
+
+Scale RoundGradients::scale(const FitPlan& plan, int output) const {
+  Spreads all;
+  for (size_t i = output; i < spreads_.size(); i += outputs_) {
+    all.g.merge(spreads_[i].g);
+    all.h.merge(spreads_[i].h);
+  }
+  return choose_scale(plan.precision, all.g, all.h);
+}
+
+TreeRows RoundGradients::round_for_tree(const FitPlan& plan, int round, int output, const Scale& scale,
+                                        Buffer<Digit>& digits) const {
+  digits.reserve(scale.digits * stride_);
+  const uint64_t key = rounding_key(plan.params.sampling.seed, round, output);
+  parallel_ranges(matrix_of(plan).training_rows(), kRowsPerTask, [&](size_t begin, size_t end) {
+    (scale.digits == 1 ? round_rows<1> : round_rows<2>)(gradients(output), hessians(output), scale, key, begin, end,
+                                                        digits.data(), stride_);
+  });
+  return {bag(), {digits.data(), digits.data() + stride_}, scale.digits};
+}
+
+}  // namespace foldboost::cpu

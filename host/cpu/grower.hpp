@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cpu/gradients.hpp"
+
+namespace foldboost::cpu {
+
+/// Grows one tree at a time, and keeps its memory for the next.
+class Grower {
+ public:
+  /// Grows the tree for one output, and adds it to that output's scores.
+  GrownTree grow(const FitPlan& plan, const RoundGradients& gradients, int round, int output, double* scores);
+
+ private:
+  /// What is kept beside a branch.
+  struct Work {
+    RowList rows;
+    Histogram histogram;  // While the branch may yet be expanded, and there is room.
+    std::vector<uint16_t> categories;
+    std::vector<uint32_t> groups;
+    bool kept = false;  // Whether its split is in the tree.
+  };
+
+  void start(const RoundGradients& gradients, int round, int output);
+  void grow_best_first();
+  void expand_wave(std::span<const int32_t> heap, int splits_left);
+  void expand(int32_t index, bool search_children);
+  void search(int32_t index);
+  std::vector<HistogramLayout::Entry> node_columns(int32_t index) const;
+  GrownTree finish(double* scores);
+
+  const FitPlan* plan_ = nullptr;
+  TreeContext context_;
+  uint64_t columns_key_ = 0;
+  std::optional<HistogramLayout> layout_;
+  TreeRows tree_rows_{};
+  std::vector<Branch> branches_;
+  std::vector<Work> work_;
+  size_t histograms_held_ = 0;
+
+  Buffer<Digit> digits_;
+  RowArena arena_;
+  HistogramPool pool_;
+};
+
+}  // namespace foldboost::cpu

@@ -1,0 +1,202 @@
+#include "cpu/histogram.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "base/parallel.hpp"
+#include "cpu/accumulate.hpp"
+
+namespace foldboost::cpu {
+namespace {
+
+constexpr size_t kRowsPerClaim = 4096;
+constexpr size_t kCellsPerEntry =
+    24;  // A second thread pays off when it adds this many cells for each entry it flushes.
+constexpr size_t kEntriesPerTask = 16384;
+
+/// A thread's scratch, which is all zeros between uses.
+Packed* zeroed_scratch(size_t slots) {
+  thread_local std::vector<Packed> scratch;
+  if (scratch.size() < slots) scratch.resize(slots);
+  return scratch.data();
+}
+
+/// Turns scratch into running sums, and clears it. store(index, g, h) receives each entry.
+template <class Store>
+void flush(const HistogramLayout& layout, Packed* scratch, Packed total, const Store& store) {
+  for (const auto& entry : layout.entries) {
+    Packed* slots = scratch + entry.scratch;
+    const size_t bins = entry.bins;
+    const size_t offset = entry.offset;
+    const StoredColumn& stored = layout.matrix.stored[entry.column];
+    if (stored.home == Home::kSparse)
+      slots[stored.common_bin] = total - std::accumulate(slots, slots + bins, Packed{0});
+    Packed running = 0;
+#pragma GCC unroll 4
+    for (size_t bin = 0; bin < bins; ++bin) {
+      running += slots[bin];
+      store(offset + bin, gradient_in(running), hessian_in(running));
+    }
+    if (stored.home != Home::kSparse) std::fill_n(slots, bins, 0);
+  }
+  for (const auto& sparse : layout.sparse) std::fill_n(scratch + sparse.scratch, sparse.block->slots, 0);
+}
+
+/// One thread's share of a histogram.
+class Builder {
+ public:
+  Builder(const HistogramLayout& layout, const TreeRows& tree, Histogram histogram)
+      : layout_(layout),
+        tree_(tree),
+        scratch_(zeroed_scratch(layout.scratch * tree.digits)),
+        built_{std::move(histogram)} {
+    if (built_.histogram.wide) std::fill_n(built_.histogram.memory.data(), 2 * layout.plane, 0);
+  }
+
+  void add(std::span<RowWord> words, double rows_per_word) {
+    RowBlock block;
+    while (!words.empty()) {
+      with_simd([&](auto isa) { block.take(isa, words, tree_.bag, rows_per_word); });
+      if (unflushed_ + block.count > kRowsPerFlush) flush_all();
+      unflushed_ += block.count;
+      for (int d = 0; d < tree_.digits; ++d) totals_[d] += accumulate(layout_, block, tree_.digit[d], scratch_of(d));
+    }
+  }
+
+  BuiltHistogram finish() {
+    flush_all();
+    return std::move(built_);
+  }
+
+ private:
+  Packed* scratch_of(int digit) const { return scratch_ + digit * layout_.scratch; }
+
+  /// A narrow histogram has one digit and few enough rows, so it is flushed just once.
+  void flush_all() {
+    for (int d = 0; d < tree_.digits; ++d) {
+      const int64_t unit = int64_t{1} << d * kDigitBits;
+      built_.histogram.visit([&]<class Sum>(Sum* g) {
+        with_simd([&](auto) {
+          flush(layout_, scratch_of(d), totals_[d],
+                [g, h = g + layout_.plane, unit](size_t i, int32_t gradient, int32_t hessian) {
+                  if constexpr (sizeof(Sum) == sizeof(int32_t)) {
+                    g[i] = gradient;
+                    h[i] = hessian;
+                  } else {
+                    g[i] += gradient * unit;
+                    h[i] += hessian * unit;
+                  }
+                });
+        });
+      });
+      built_.total = built_.total + Sums{gradient_in(totals_[d]) * unit, hessian_in(totals_[d]) * unit};
+    }
+    totals_ = {};
+    unflushed_ = 0;
+  }
+
+  const HistogramLayout& layout_;
+  const TreeRows& tree_;
+  Packed* scratch_;
+  BuiltHistogram built_;
+  std::array<Packed, 2> totals_{};
+  size_t unflushed_ = 0;
+};
+
+/// out = a + sign * b over a range of entries. Unsigned, since the unused entries after the last column hold anything.
+template <int kSign>
+void combine(const Histogram& out, const Histogram& a, const Histogram& b, size_t begin, size_t end) {
+  out.visit([&]<class Out>(Out* to) {
+    a.visit([&](const auto* from) {
+      b.visit([&](const auto* other) {
+        with_simd([=](auto) {
+          using Bits = std::make_unsigned_t<Out>;
+#pragma GCC ivdep
+          for (size_t i = begin; i < end; ++i) {
+            to[i] =
+                static_cast<Out>(static_cast<Bits>(from[i]) + static_cast<Bits>(kSign) * static_cast<Bits>(other[i]));
+          }
+        });
+      });
+    });
+  });
+}
+
+}  // namespace
+
+Histogram HistogramPool::acquire(size_t plane, bool wide) {
+  Histogram histogram{{}, plane, wide};
+  {
+    const std::scoped_lock lock(mutex_);
+    auto& free = free_[wide ? 1 : 0];
+    if (!free.empty()) {
+      histogram.memory = std::move(free.back());
+      free.pop_back();
+    }
+  }
+  const size_t needed = wide ? 2 * plane : plane;
+  if (histogram.memory.size() < needed)
+    histogram.memory = Buffer<int64_t>(needed + needed / 8);  // Trees vary a little.
+  return histogram;
+}
+
+void HistogramPool::release(Histogram& histogram) {
+  if (!histogram) return;
+  const std::scoped_lock lock(mutex_);
+  free_[histogram.wide ? 1 : 0].push_back(std::move(histogram.memory));
+}
+
+BuiltHistogram build_histogram(const HistogramLayout& layout, const TreeRows& tree, const RowList& rows,
+                               HistogramPool& pool) {
+  const std::span<RowWord> words = rows.between(0, layout.matrix.training_words());
+  const double rows_per_word = rows.in_bag / std::max(static_cast<double>(words.size()), 1.0);
+  const auto start = [&] {
+    return Builder(layout, tree, pool.acquire(layout.plane, tree.needs_wide_sums(rows.in_bag)));
+  };
+  const size_t useful =
+      std::min(rows.in_bag / kRowsPerClaim, rows.in_bag * layout.entries.size() / (kCellsPerEntry * layout.plane));
+  if (useful < 2 || thread_count() == 1) {
+    Builder builder = start();
+    builder.add(words, rows_per_word);
+    return builder.finish();
+  }
+
+  // Threads claim stretches of the list as they come free, so a part that finds nothing left costs nothing.
+  const size_t stretch = ceil_div(words.size(), rows.in_bag / kRowsPerClaim);
+  std::atomic<size_t> next = 0;
+  std::vector<BuiltHistogram> parts(std::min<size_t>(useful, thread_count()));
+  parallel_for(parts.size(), [&](size_t part) {
+    size_t first = next.fetch_add(stretch);
+    if (first >= words.size()) return;
+    Builder builder = start();
+    for (; first < words.size(); first = next.fetch_add(stretch)) {
+      builder.add(words.subspan(first, std::min(stretch, words.size() - first)), rows_per_word);
+    }
+    parts[part] = builder.finish();
+  });
+  std::erase_if(parts, [](const BuiltHistogram& part) { return !part.histogram; });
+  BuiltHistogram& sum = parts[0];
+  const std::span others = std::span(parts).subspan(1);
+  parallel_ranges(others.empty() ? 0 : 2 * layout.plane, kEntriesPerTask, [&](size_t begin, size_t end) {
+    for (const BuiltHistogram& other : others) combine<1>(sum.histogram, sum.histogram, other.histogram, begin, end);
+  });
+  for (BuiltHistogram& other : others) {
+    sum.total = sum.total + other.total;
+    pool.release(other.histogram);
+  }
+  return std::move(sum);
+}
+
+Histogram subtract(Histogram parent, const Histogram& child, bool wide, HistogramPool& pool) {
+  if (parent.wide == wide) {
+    combine<-1>(parent, parent, child, 0, 2 * parent.plane);
+    return parent;
+  }
+  Histogram sibling = pool.acquire(parent.plane, wide);
+  combine<-1>(sibling, parent, child, 0, 2 * parent.plane);
+  pool.release(parent);
+  return sibling;
+}
+
+}  // namespace foldboost::cpu

@@ -1,0 +1,52 @@
+#include "cpu/leaves.hpp"
+
+#include "base/parallel.hpp"
+#include "train/ranking.hpp"
+
+namespace foldboost::cpu {
+namespace {
+
+constexpr size_t kWordsPerTask = 512;  // Their scores stay in the second-level cache from one leaf to the next.
+
+template <class Visit>
+void for_each_row(const RowList& list, std::span<RowWord> words, const uint64_t* bag, const Visit& visit) {
+  if (words.empty()) return;
+  const double rows_per_word = list.in_bag / static_cast<double>(list.words.size()) * (bag != nullptr ? 1 : 1.4);
+  with_simd([&, visit](auto isa) {
+    RowBlock block;
+    while (!words.empty()) {
+      block.take(isa, words, bag, rows_per_word);
+#pragma GCC unroll 4
+      for (size_t i = 0; i < block.count; ++i) visit(block.rows[i]);
+    }
+  });
+}
+
+}  // namespace
+
+void set_leaf_quantiles(const FitPlan& plan, std::span<const LeafRows> leaves, const uint64_t* bag,
+                        const double* scores) {
+  const SetPlan& training = plan.sets[0];
+  parallel_for(leaves.size(), [&](size_t leaf) {
+    Ranking residuals(training.fixed_weights);
+    for (const RowList& list : leaves[leaf].lists) {
+      for_each_row(list, list.words, bag,
+                   [&](uint32_t row) { residuals.add(residual_key(scores[row], training.labels[row]), row); });
+    }
+    leaves[leaf].branch->value = residuals.sort().quantile(leaf_quantile(plan.params.loss));
+  });
+}
+
+void add_leaves(const FitPlan& plan, std::span<const LeafRows> leaves, double* scores) {
+  const size_t words = static_cast<const Matrix&>(*plan.data).padded_rows / kWordRows;
+  parallel_ranges(words, kWordsPerTask, [&](size_t begin, size_t end) {
+    for (const LeafRows& leaf : leaves) {
+      const double output = leaf_output(plan.params.tree, *leaf.branch);
+      for (const RowList& list : leaf.lists) {
+        for_each_row(list, list.between(begin, end), nullptr, [=](uint32_t row) { scores[row] += output; });
+      }
+    }
+  });
+}
+
+}  // namespace foldboost::cpu

@@ -1,0 +1,126 @@
+// Sixty-four rows at a time, as the bits of a mask. These are the only routines written for each instruction set.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include "cpu/simd.hpp"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+namespace foldboost::cpu {
+
+using Portable = IsaTag<Isa::kPortable>;
+
+/// The mask of the first `count` rows, or of all 64.
+inline uint64_t first_rows(size_t count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
+
+/// The mask of the rows for which test(row) holds. It tests into bytes, which vectorises, and then packs them.
+template <class Test>
+uint64_t mask_where(const Test& test) {
+  std::array<uint8_t, 64> flags;
+#pragma GCC unroll 1
+  for (uint32_t i = 0; i < 64; ++i) flags[i] = test(i) ? 1 : 0;
+  uint64_t mask = 0;
+  for (size_t i = 0; i < 64; i += 8) {
+    uint64_t eight = 0;
+    std::memcpy(&eight, &flags[i], sizeof eight);
+    mask |= (eight * 0x0102040810204080 >> 56) << i;
+  }
+  return mask;
+}
+
+/// The rows whose bin is from `low` to `high`.
+template <class Tag, class Bin>
+uint64_t bins_between(Tag /*isa*/, const Bin* bins, uint32_t low, uint32_t high) {
+  return mask_where([=](uint32_t i) { return static_cast<Bin>(bins[i] - low) <= static_cast<Bin>(high - low); });
+}
+
+/// The rows whose bin is in a set, which has a bit for every value of Bin.
+template <class Tag, class Bin>
+uint64_t bins_among(Tag /*isa*/, const Bin* bins, const uint8_t* set, uint64_t rows) {
+  uint64_t mask = 0;
+  for (; rows != 0; rows &= rows - 1) {
+    const int i = std::countr_zero(rows);
+    mask |= uint64_t{set[bins[i] / 8] >> bins[i] % 8 & 1U} << i;
+  }
+  return mask;
+}
+
+/// Writes first + i for each set bit i, kStep at a time so as to branch seldom. It may write 64 numbers.
+template <int kStep>
+void list_few_rows(uint64_t mask, uint32_t first, uint32_t* rows) {
+  do {
+    for (int j = 0; j < kStep; ++j, mask &= mask - 1) *rows++ = first + std::countr_zero(mask);
+  } while (mask != 0);
+}
+
+/// The same, for masks that are mostly well filled.
+inline void list_many_rows(Portable /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
+  list_few_rows<8>(mask, first, rows);
+}
+
+#ifdef __x86_64__
+using Avx2 = IsaTag<Isa::kAvx2>;
+
+[[FB_AVX2]] inline __m256i load_bytes(const uint8_t* bytes) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
+}
+
+[[FB_AVX2]] inline uint64_t equal_bytes(__m256i a, __m256i b) {
+  return static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)));
+}
+
+[[FB_AVX2]] inline uint64_t bins_between(Avx2 /*isa*/, const uint8_t* bins, uint32_t low, uint32_t high) {
+  uint64_t mask = 0;
+  for (int half = 0; half < 64; half += 32) {
+    const __m256i above = _mm256_sub_epi8(load_bytes(bins + half), _mm256_set1_epi8(static_cast<char>(low)));
+    mask |= equal_bytes(_mm256_min_epu8(above, _mm256_set1_epi8(static_cast<char>(high - low))), above) << half;
+  }
+  return mask;
+}
+
+[[FB_AVX2]] inline uint64_t bins_among(Avx2 /*isa*/, const uint8_t* bins, const uint8_t* set, uint64_t /*rows*/) {
+  const __m256i both = load_bytes(set);
+  const __m256i low_set = _mm256_permute2x128_si256(both, both, 0x00);
+  const __m256i high_set = _mm256_permute2x128_si256(both, both, 0x11);
+  const __m256i single_bits = _mm256_set1_epi64x(static_cast<int64_t>(0x8040201008040201));
+  const __m256i nibble = _mm256_set1_epi8(15);
+  uint64_t mask = 0;
+  for (int half = 0; half < 64; half += 32) {
+    const __m256i bin = load_bytes(bins + half);
+    const __m256i index = _mm256_and_si256(_mm256_srli_epi16(bin, 3), nibble);
+    const __m256i byte =
+        _mm256_blendv_epi8(_mm256_shuffle_epi8(low_set, index), _mm256_shuffle_epi8(high_set, index), bin);
+    const __m256i bit = _mm256_shuffle_epi8(single_bits, _mm256_and_si256(bin, nibble));
+    mask |= equal_bytes(_mm256_and_si256(byte, bit), bit) << half;
+  }
+  return mask;
+}
+
+/// For each byte, the positions of its set bits.
+inline constexpr auto kBitPositions = [] {
+  std::array<std::array<uint8_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (unsigned rest = byte, n = 0; rest != 0; rest &= rest - 1) table[byte][n++] = std::countr_zero(rest);
+  }
+  return table;
+}();
+
+[[FB_AVX2]] inline void list_many_rows(Avx2 /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
+  __m256i base = _mm256_set1_epi32(static_cast<int>(first));
+  for (int i = 0; i < 8; ++i, mask >>= 8) {
+    const auto byte = static_cast<uint8_t>(mask);
+    const __m128i positions = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(kBitPositions[byte].data()));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(rows), _mm256_add_epi32(_mm256_cvtepu8_epi32(positions), base));
+    base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
+    rows += std::popcount(byte);
+  }
+}
+#endif
+
+}  // namespace foldboost::cpu

@@ -1,0 +1,124 @@
+#include "cpu/matrix.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "base/parallel.hpp"
+#include "cpu/masks.hpp"
+
+namespace foldboost::cpu {
+namespace {
+
+constexpr size_t kPanelColumns = 64;
+constexpr size_t kRowsPerTask = 4096;
+constexpr size_t kRowsAtOnce = 256;  // Their part of a panel stays in the first-level cache.
+constexpr uint32_t kMostSlots = 65536;
+
+// What a row costs in a histogram, in dense cells. Trees that sample columns skip dense cells but not sparse ones.
+constexpr double kSparseCellCost = 2.2;
+constexpr double kSparseRowCost = 20;
+
+void choose_homes(Matrix& matrix) {
+  const auto saving = [&](size_t c) {
+    const StoredColumn& stored = matrix.stored[c];
+    return matrix.columns[c].usable() && stored.bins <= kByteBins ? 1 - kSparseCellCost * stored.uncommon_share : 0;
+  };
+  double total_saving = 0;
+  for (size_t c = 0; c < matrix.stored.size(); ++c) total_saving += std::max(saving(c), 0.0);
+
+  for (uint32_t c = 0; c < matrix.stored.size(); ++c) {
+    StoredColumn& stored = matrix.stored[c];
+    if (!matrix.columns[c].usable()) continue;
+    if (stored.bins > kByteBins) {
+      stored.home = Home::kOwn;
+    } else if (total_saving > kSparseRowCost && saving(c) > 0) {
+      if (matrix.sparse.empty() || matrix.sparse.back().slots + stored.bins > kMostSlots) matrix.sparse.emplace_back();
+      SparseBlock& block = matrix.sparse.back();
+      stored.home = Home::kSparse;
+      stored.block = matrix.sparse.size() - 1;
+      stored.offset = std::exchange(block.slots, block.slots + stored.bins);
+      block.columns.push_back(c);
+    } else {
+      if (matrix.panels.empty() || matrix.panels.back().columns.size() == kPanelColumns) matrix.panels.emplace_back();
+      stored.home = Home::kPanel;
+      stored.block = matrix.panels.size() - 1;
+      stored.offset = matrix.panels.back().columns.size();
+      matrix.panels.back().columns.push_back(c);
+    }
+  }
+}
+
+void fill_panel(const Matrix& matrix, Panel& panel) {
+  // A little padding is worth it where it keeps every row inside one cache line.
+  const size_t columns = panel.columns.size();
+  const size_t width = panel.width = 4 * std::bit_ceil(columns) <= 5 * columns ? std::bit_ceil(columns) : columns;
+  panel.cells = Buffer<uint8_t>(matrix.training_rows() * width);
+  parallel_ranges(matrix.training_rows(), kRowsPerTask, [&](size_t begin, size_t end) {
+    for (size_t first = begin; first < end; first += kRowsAtOnce) {
+      const size_t count = std::min(kRowsAtOnce, end - first);
+      for (size_t j = 0; j < columns; ++j) {
+        const uint8_t* from = matrix.stored[panel.columns[j]].bytes + first;
+        uint8_t* to = &panel.cells[first * width + j];
+#pragma GCC unroll 4
+        for (size_t i = 0, step = width; i < count; ++i) to[i * step] = from[i];
+      }
+    }
+  });
+}
+
+void count_entries(const Matrix& matrix, SparseBlock& block, size_t begin, size_t end) {
+  std::array<uint16_t, kRowsPerTask> counts{};
+  for (const uint32_t c : block.columns) {
+    const uint8_t* bins = matrix.stored[c].bytes + begin;
+    const auto common = static_cast<uint8_t>(matrix.stored[c].common_bin);
+    for (size_t i = 0; i < end - begin; ++i) counts[i] += bins[i] != common ? 1 : 0;
+  }
+  for (size_t i = 0; i < end - begin; ++i)
+    block.starts[begin + i + 1] = ceil_div<size_t>(counts[i], kSparseStep) * kSparseStep;
+}
+
+template <class Tag>
+void write_entries(Tag isa, const Matrix& matrix, SparseBlock& block, size_t begin, size_t end) {
+  std::array<uint16_t*, kRowsAtOnce> next;
+  for (size_t row = begin; row < end; ++row) next[row - begin] = &block.entries[block.starts[row]];
+  for (const uint32_t c : block.columns) {
+    const StoredColumn& stored = matrix.stored[c];
+    for (size_t first = begin; first < end; first += kWordRows) {
+      const uint8_t* bins = stored.bytes + first;
+      uint64_t uncommon = ~bins_between(isa, bins, stored.common_bin, stored.common_bin) & first_rows(end - first);
+      for (; uncommon != 0; uncommon &= uncommon - 1) {
+        const int i = std::countr_zero(uncommon);
+        *next[first - begin + i]++ = static_cast<uint16_t>(stored.offset + bins[i]);
+      }
+    }
+  }
+  for (size_t row = begin; row < end; ++row) std::iota(next[row - begin], &block.entries[block.starts[row + 1]], 0);
+}
+
+void fill_sparse(const Matrix& matrix, SparseBlock& block) {
+  const size_t rows = matrix.training_rows();
+  block.starts = Buffer<size_t>(rows + 1);
+  block.starts[0] = 0;
+  parallel_ranges(rows, kRowsPerTask, [&](size_t begin, size_t end) {
+    with_simd([&](auto) { count_entries(matrix, block, begin, end); });
+  });
+  std::partial_sum(block.starts.data(), block.starts.data() + rows + 1, block.starts.data());
+  block.entries = Buffer<uint16_t>(block.starts[rows] + 1);
+  parallel_ranges(rows, kRowsPerTask, [&](size_t begin, size_t end) {
+    for (size_t first = begin; first < end; first += kRowsAtOnce) {
+      with_simd([&](auto isa) { write_entries(isa, matrix, block, first, std::min(first + kRowsAtOnce, end)); });
+    }
+  });
+}
+
+}  // namespace
+
+void store_by_row(Matrix& matrix) {
+  choose_homes(matrix);
+  for (Panel& panel : matrix.panels) fill_panel(matrix, panel);
+  for (SparseBlock& block : matrix.sparse) fill_sparse(matrix, block);
+}
+
+}  // namespace foldboost::cpu

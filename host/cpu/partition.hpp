@@ -1,0 +1,81 @@
+// A node's rows, as a mask for each word that holds any. Splitting a large node then compares 64 bins at once and moves
+// 12 bytes for them, where a list of row numbers would move 256. Rows outside the bag and rows that are only scored
+// ride along for next to nothing, so no tree is ever walked to update scores.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "core/growth.hpp"
+#include "cpu/masks.hpp"
+#include "cpu/matrix.hpp"
+
+namespace foldboost::cpu {
+
+struct [[gnu::packed, gnu::aligned(4)]] RowWord {
+  uint64_t mask;
+  uint32_t word;
+};
+
+struct RowList {
+  std::span<RowWord> words;  // Rising.
+  uint32_t in_bag = 0;
+
+  /// The part of the list from one word up to another.
+  std::span<RowWord> between(size_t begin, size_t end) const;
+};
+
+/// Memory for one tree's lists, kept for the next tree.
+class RowArena {
+ public:
+  std::span<RowWord> copy(std::span<const RowWord> words);
+  void clear();
+
+ private:
+  std::mutex mutex_;
+  std::vector<Buffer<RowWord>> blocks_;
+  size_t block_ = 0;
+  size_t used_ = 0;
+};
+
+/// Every row of every set. `bag` has a mask for each word of the matrix.
+RowList all_words(const Matrix& matrix, const uint64_t* bag, RowArena& arena);
+
+/// Parts `rows`, whose memory passes to one of the children. `categories` are the bins that a categorical split sends
+/// left.
+std::array<RowList, 2> partition(const RowList& rows, const StoredColumn& column, const Split& split,
+                                 std::span<const uint16_t> categories, bool left_is_larger, const uint64_t* bag,
+                                 RowArena& arena);
+
+/// Row numbers, a block at a time.
+struct RowBlock {
+  static constexpr size_t kRows = 2048;
+  static constexpr size_t kSlack = 2 * kWordRows;  // For the last word, and for reading ahead.
+
+  std::array<uint32_t, kRows + kSlack> rows;
+  size_t count = 0;
+
+  /// Lists rows from the front of `words`, and drops those words. Only rows in `bag` are listed, unless it is null.
+  /// `rows_per_word` is a guess, which picks the quickest way.
+  template <class Tag>
+  void take(Tag isa, std::span<RowWord>& words, const uint64_t* bag, double rows_per_word) {
+    const auto take_by = [&](const auto& list) {
+      size_t listed = 0;
+      size_t i = 0;
+      for (; i < words.size() && listed < kRows; ++i) {
+        const uint64_t mask = bag != nullptr ? words[i].mask & bag[words[i].word] : words[i].mask;
+        list(mask, words[i].word * kWordRows, &rows[listed]);
+        listed += std::popcount(mask);
+      }
+      words = words.subspan(i);
+      count = listed;
+    };
+    if (rows_per_word < 1.3) return take_by([](auto... args) { list_few_rows<2>(args...); });
+    if (rows_per_word < 3) return take_by([](auto... args) { list_few_rows<4>(args...); });
+    if (rows_per_word < 6) return take_by([](auto... args) { list_few_rows<8>(args...); });
+    take_by([isa](auto... args) { list_many_rows(isa, args...); });
+  }
+};
+
+}  // namespace foldboost::cpu

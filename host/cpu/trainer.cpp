@@ -1,0 +1,139 @@
+#include "cpu/trainer.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/parallel.hpp"
+#include "cpu/grower.hpp"
+#include "train/metrics.hpp"
+
+namespace foldboost::cpu {
+namespace {
+
+/// Working memory that is lent out, so that there is only as much as is in use at once.
+template <class T>
+class Lender {
+ public:
+  template <class Use>
+  void lend(const Use& use) {
+    std::unique_ptr<T> item;
+    if (const std::scoped_lock lock(mutex_); !free_.empty()) {
+      item = std::move(free_.back());
+      free_.pop_back();
+    }
+    if (!item) item = std::make_unique<T>();
+    use(*item);
+    const std::scoped_lock lock(mutex_);
+    free_.push_back(std::move(item));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<T>> free_;
+};
+
+class FitState {
+ public:
+  explicit FitState(const FitPlan& plan)
+      : plan_(plan), matrix_(static_cast<const Matrix&>(*plan.data)), scores_(outputs() * matrix_.padded_rows) {
+    for (size_t k = 0; k < outputs(); ++k) {
+      std::fill_n(scores_of(k, 0), matrix_.padded_rows, plan.base_scores[k]);
+      for (size_t set = 0; set < plan.sets.size(); ++set) {
+        const std::vector<double>& given = plan.sets[set].init_scores;
+        for (size_t row = 0; row < given.size() / outputs(); ++row) scores_of(k, set)[row] = given[row * outputs() + k];
+      }
+    }
+  }
+
+  void run_round(RoundGradients& gradients, Lender<Grower>& growers, FitNews& news) {
+    if (plan_.params.loss.objective == Objective::kCustom && custom.empty()) {
+      throw std::logic_error("a custom objective needs gradients before its first round");
+    }
+    const int round = plan_.first_round + progress.rounds;
+    gradients.compute(plan_, round, scores_.data(), custom);
+    const size_t first = news.trees.size();
+    news.trees.resize(first + outputs());
+    parallel_for(outputs(), [&](size_t k) {
+      growers.lend([&](Grower& grower) {
+        news.trees[first + k] = grower.grow(plan_, gradients, round, static_cast<int>(k), scores_of(k, 0));
+      });
+    });
+    score_round(news.metrics);
+  }
+
+  std::vector<double> scores(size_t set) const {
+    const size_t rows = matrix_.set_rows.at(set);
+    std::vector<double> result(rows * outputs());
+    for (size_t k = 0; k < outputs(); ++k) {
+      const double* from = scores_of(k, set);
+      for (size_t row = 0; row < rows; ++row) result[row * outputs() + k] = from[row];
+    }
+    return result;
+  }
+
+  Progress progress;
+  std::vector<double> best_scores;
+  std::vector<Gradient> custom;
+
+ private:
+  size_t outputs() const { return plan_.base_scores.size(); }
+  double* scores_of(size_t output, size_t set) const {
+    return &scores_[output * matrix_.padded_rows + matrix_.set_begin[set]];
+  }
+
+  void score_round(std::vector<double>& values) {
+    const Params& params = plan_.params;
+    double watched = 0;
+    for (size_t set = 0; set < plan_.sets.size(); ++set) {
+      if (!plan_.sets[set].scored) continue;
+      const ScoreView view{scores_of(0, set), 1, matrix_.padded_rows, true};
+      for (const Metric metric : params.metrics)
+        values.push_back(compute_metric(metric, params.loss, plan_.sets[set], view));
+      if (set == 1) watched = values[values.size() - params.metrics.size()];
+    }
+    const bool stopping = params.stop.early_stopping_round > 0;
+    if (progress.observe(params.stop, stopping && is_maximised(params.metrics[0]), watched) && stopping)
+      best_scores = scores(1);
+  }
+
+  const FitPlan& plan_;
+  const Matrix& matrix_;
+  Buffer<double> scores_;  // [output][padded row]
+};
+
+class CpuTrainer final : public Trainer {
+ public:
+  explicit CpuTrainer(std::span<const FitPlan> plans) : fits_(plans.begin(), plans.end()) {}
+
+  std::vector<FitNews> advance(int rounds) override {
+    std::vector<FitNews> news(fits_.size());
+    parallel_for(fits_.size(), [&](size_t i) {
+      gradients_.lend([&](RoundGradients& gradients) {
+        for (int r = 0; r < rounds && !fits_[i].progress.finished; ++r)
+          fits_[i].run_round(gradients, growers_, news[i]);
+      });
+      news[i].progress = fits_[i].progress;
+    });
+    return news;
+  }
+
+  void stop(size_t fit) override { fits_[fit].progress.finished = true; }
+  std::vector<double> scores(size_t fit, size_t set) override { return fits_.at(fit).scores(set); }
+  std::vector<double> best_scores(size_t fit) override { return fits_[fit].best_scores; }
+
+  void set_gradients(size_t fit, std::span<const float> gradients, std::span<const float> hessians) override {
+    fits_[fit].custom.resize(gradients.size());
+    for (size_t i = 0; i < gradients.size(); ++i) fits_[fit].custom[i] = {gradients[i], hessians[i]};
+  }
+
+ private:
+  std::vector<FitState> fits_;
+  Lender<RoundGradients> gradients_;
+  Lender<Grower> growers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trainer> make_trainer(std::span<const FitPlan> plans) { return std::make_unique<CpuTrainer>(plans); }
+
+}  // namespace foldboost::cpu
