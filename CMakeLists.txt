@@ -18,8 +18,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(host)
+add_subdirectory(cuda)
 add_subdirectory(features)
 
 if(FOLDBOOST_TESTS)

@@ -1,0 +1,25 @@
+# The body of foldboost_emulate(). Only .cu files hold kernels, so only they are compiled for each mode; the .cpp files
+# are compiled once, as TARGET_host.
+set(kernel_sources ${arg_SOURCES})
+set(host_sources ${arg_SOURCES})
+list(FILTER kernel_sources INCLUDE REGEX "\\.cu$")
+list(FILTER host_sources EXCLUDE REGEX "\\.cu$")
+set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
+
+set(host_objects "")
+if(host_sources)
+  add_library(${target}_host OBJECT ${host_sources})
+  target_link_libraries(${target}_host PRIVATE foldboost_emulator_headers ${arg_HOST})
+  target_compile_options(${target}_host PRIVATE -O1)
+  set(host_objects $<TARGET_OBJECTS:${target}_host>)
+endif()
+
+foreach(mode IN LISTS FOLDBOOST_EMULATOR_MODES)
+  list(TRANSFORM arg_DEVICE REPLACE "^(.+)$" "foldboost_\\1_${mode}" OUTPUT_VARIABLE device)
+  if(kind STREQUAL "EXECUTABLE")
+    add_executable(${target}_${mode} ${kernel_sources} ${host_objects})
+  else()
+    add_library(${target}_${mode} STATIC ${kernel_sources} ${host_objects})
+  endif()
+  target_link_libraries(${target}_${mode} PUBLIC ${device} foldboost_emulator_${mode} ${arg_HOST})
+endforeach()

@@ -1,0 +1,34 @@
+// Work recorded once and replayed with one call, with loops that the device ends by itself.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "cuda/context.hpp"
+
+namespace foldboost::gpu {
+
+/// A kernel passes this to cudaGraphSetConditional(), with 0 to end its loop after the current pass.
+using LoopHandle = cudaGraphConditionalHandle;
+
+class Graph {
+ public:
+  /// Records what `record` queues on the context: kernels, fills, copies of device or pinned memory, the calls of
+  /// primitives.hpp, and loops. It must not wait. Memory allocated meanwhile lives as long as the graph.
+  Graph(Context& context, const std::function<void()>& record);
+
+  void launch() const;
+
+  /// While a graph is recorded, adds a loop. Each replay runs it at least once, and until a kernel in it says stop.
+  static void loop(Context& context, const std::function<void(LoopHandle)>& body);
+
+ private:
+  static void record_into(Context& context, cudaGraph_t graph, const std::function<void()>& record);
+
+  std::shared_ptr<Context> context_;
+  std::vector<std::shared_ptr<void>> memory_;
+  Handle<cudaGraphExec_t> executable_{nullptr, cudaGraphExecDestroy};
+};
+
+}  // namespace foldboost::gpu
