@@ -1,0 +1,1 @@
+foldboost_test(cpu foldboost_suite foldboost_cpu)

@@ -1,0 +1,46 @@
+#include <gtest/gtest.h>
+
+#include "base/parallel.hpp"
+#include "cpu/backend.hpp"
+#include "cpu/simd.hpp"
+#include "tests/backend/suite.hpp"
+
+namespace foldboost {
+
+std::unique_ptr<Backend> make_backend() { return make_cpu_backend(); }
+uint64_t random_case_count() { return 400; }
+
+namespace {
+
+using enum reference::ColumnKind;
+
+/// Large enough for several threads to share a histogram, with panels, a sparse block and a column of its own.
+std::vector<reference::Case> large_cases() {
+  reference::Shape shape{100'000, {kContinuous, kText, kManyCategories, kFewValued}};
+  shape.columns.resize(40, kMostlyZero);
+  std::vector cases{
+      reference::make_case(1, shape, {{"objective", "binary"}, {"num_iterations", "2"}, {"bagging_fraction", "0.95"}}),
+      reference::make_case(2, {12'000, std::vector(70, kContinuous)},
+                           {{"num_iterations", "2"}, {"boost_from_average", "0"}})};
+  cases[1].targets[0].labels[0] = 1e6;
+  return cases;
+}
+
+TEST(Cpu, ThreadsAndInstructionSetsChangeNoByte) {
+  std::vector<reference::Case> cases = large_cases();
+  for (uint64_t seed = 0; seed < 60; ++seed) cases.push_back(reference::random_case(seed));
+  const std::vector<FitResult> expected = expect_as_naive(cases);
+  for (const cpu::Isa isa : {cpu::Isa::kPortable, cpu::Isa::kAvx2}) {
+    cpu::limit_isa(isa);
+    for (const int threads : {1, 3, 8}) {
+      const ThreadScope scope(threads);
+      for (size_t i = 0; i < cases.size(); ++i) {
+        EXPECT_EQ(reference::difference(reference::train_one(*make_backend(), cases[i]), expected[i]), "")
+            << cpu::isa_name(isa) << ", " << threads << " threads, " << cases[i].describe();
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foldboost

@@ -1,0 +1,1 @@
+foldboost_device_test(suite DEVICE cuda HOST foldboost_suite foldboost_cpu ASAN_FILTER "*.Small*:*InBatches" TSAN_FILTER "*.Small*")

@@ -1,0 +1,2 @@
+foldboost_library(reference foldboost_train)
+target_compile_options(foldboost_reference PRIVATE -O1)
