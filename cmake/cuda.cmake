@@ -62,6 +62,8 @@ if(NOT foldboost_no_cuda)
   target_compile_options(foldboost_nvcc INTERFACE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--extended-lambda;--expt-relaxed-constexpr;-Xcompiler=-ffp-contract=off>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=cross-execution-space-call;-Xptxas=--warn-on-spills>")
+  # {fmt} 9 turns constexpr off for nvcc, and then fails to compile as C++20.
+  target_compile_definitions(foldboost_nvcc INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
 elseif(FOLDBOOST_CUDA AND NOT FOLDBOOST_CUDA STREQUAL "AUTO")
   message(FATAL_ERROR "foldboost: FOLDBOOST_CUDA is ON, but ${foldboost_no_cuda}")
 else()

@@ -47,7 +47,7 @@ GpuList list_gpus() {
   }
   GpuList list;
   for (int device = 0; device < count; ++device) list.gpus.push_back(describe(device));
-  if (std::ranges::none_of(list.gpus, [](const GpuInfo& gpu) { return gpu.problem.empty(); })) {
+  if (std::none_of(list.gpus.begin(), list.gpus.end(), [](const GpuInfo& gpu) { return gpu.problem.empty(); })) {
     list.problem = list.gpus.front().problem;
   }
   return list;
