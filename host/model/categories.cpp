@@ -22,10 +22,11 @@ void move_to_inputs(Forest& forest, std::span<const Input> inputs) {
 
 }  // namespace
 
-std::vector<uint32_t> left_categories(const Tree& tree, const Node& node) {
+std::vector<uint32_t> set_bits(std::span<const uint32_t> words) {
   std::vector<uint32_t> indices;
-  for (uint32_t word = 0; word < node.words; ++word) {
-    for (uint32_t bits = tree.category_words[node.first_word + word]; bits != 0; bits &= bits - 1) {
+  indices.reserve(32);
+  for (uint32_t word = 0; word < words.size(); ++word) {
+    for (uint32_t bits = words[word]; bits != 0; bits &= bits - 1) {
       indices.push_back(32 * word + std::countr_zero(bits));
     }
   }

@@ -8,8 +8,13 @@
 
 namespace foldboost {
 
-/// The indices of the categories that go left at a node, rising.
-std::vector<uint32_t> left_categories(const Tree& tree, const Node& node);
+/// The positions of the bits that are set, rising.
+std::vector<uint32_t> set_bits(std::span<const uint32_t> words);
+
+/// The indices of the categories that go left at a node.
+inline std::vector<uint32_t> left_categories(const Tree& tree, const Node& node) {
+  return set_bits(std::span(tree.category_words).subspan(node.first_word, node.words));
+}
 
 /// Gives each category the index new_index(input, index), or drops it if that is kMissing. Afterwards the nodes' words
 /// lie end to end in the nodes' order.

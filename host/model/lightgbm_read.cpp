@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -21,11 +20,13 @@ std::string_view take_until(std::string_view& rest, char separator) {
   return piece;
 }
 
+void refuse_number(std::string_view key) { require_intact(false, fmt::format("{} has a bad number", key)); }
+
 template <class T>
 T number(std::string_view word, std::string_view key) {
   T value{};
   const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
-  if (error != std::errc() || end != word.end()) require_intact(false, fmt::format("{} has a bad number", key));
+  if (error != std::errc() || end != word.end()) refuse_number(key);
   return value;
 }
 
@@ -46,8 +47,12 @@ struct Section {
   template <class T>
   std::vector<T> numbers(std::string_view key, size_t count) const {
     std::vector<T> values;
-    for (std::string_view rest = count == 0 ? "" : text(key); !rest.empty();) {
-      values.push_back(number<T>(take_until(rest, ' '), key));
+    const std::string_view line = count == 0 ? "" : text(key);
+    values.reserve(std::min(count, line.size()));
+    for (const char* at = line.begin(); at != line.end();) {
+      const auto [end, error] = std::from_chars(at, line.end(), values.emplace_back());
+      if (error != std::errc() || (end != line.end() && *end != ' ')) refuse_number(key);
+      at = end == line.end() ? end : end + 1;
     }
     if (values.size() != count) require_intact(false, fmt::format("{} has the wrong number of values", key));
     return values;
@@ -147,6 +152,7 @@ Tree tree_of(const Section& section) {
   const auto lefts = section.numbers<int32_t>("left_child", nodes);
   const auto rights = section.numbers<int32_t>("right_child", nodes);
   const auto types = section.numbers_or_zeros<uint8_t>("decision_type", nodes);
+  tree.nodes.reserve(nodes);
   for (size_t i = 0; i < nodes; ++i) {
     const auto missing = static_cast<MissingRule>(types[i] >> kMissingRuleShift);
     require_intact(missing <= MissingRule::kNan, "a decision_type is unknown");
@@ -167,15 +173,17 @@ Tree tree_of(const Section& section) {
 
 /// The file's sets hold LightGBM's codes. Ours hold indices into the list of the codes that any split names.
 void index_categories(Forest& forest) {
-  std::map<int32_t, std::set<uint32_t>> codes;
+  std::map<int32_t, std::vector<uint32_t>> words_of_input;
   for (const Tree& tree : forest.trees) {
     for (const Node& node : tree.nodes) {
       if (node.words == 0) continue;
-      const std::vector<uint32_t> left = left_categories(tree, node);
-      codes[node.input].insert(left.begin(), left.end());
+      std::vector<uint32_t>& words = words_of_input[node.input];
+      words.resize(std::max<size_t>(words.size(), node.words));
+      for (uint32_t i = 0; i < node.words; ++i) words[i] |= tree.category_words[node.first_word + i];
     }
   }
-  for (const auto& [input, used] : codes) {
+  for (const auto& [input, words] : words_of_input) {
+    const std::vector<uint32_t> used = set_bits(words);
     require_intact(static_cast<size_t>(input) < forest.inputs.size(), "a node reads an input that is not there");
     forest.inputs[input].kind = InputKind::kNumberCategory;
     forest.inputs[input].categories.assign(used.begin(), used.end());

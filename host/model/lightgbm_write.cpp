@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <cmath>
@@ -50,12 +50,12 @@ Codes codes_of(const Input& input, uint32_t code_limit) {
 
 template <class Items, class Field = std::identity>
 void put_line(std::string& text, std::string_view key, const Items& items, Field field = {}) {
-  text.append(key).append("=");
+  fmt::memory_buffer line;
   for (size_t i = 0; i < items.size(); ++i) {
-    if (i > 0) text += ' ';
-    fmt::format_to(std::back_inserter(text), "{}", std::invoke(field, items[i]));
+    if (i > 0) line.push_back(' ');
+    fmt::format_to(fmt::appender(line), FMT_COMPILE("{}"), std::invoke(field, items[i]));
   }
-  text += '\n';
+  text.append(key).append("=").append(line.data(), line.size()).append("\n");
 }
 
 int decision_type(const Node& node) {
