@@ -8,6 +8,13 @@ FetchContent_Declare(nlohmann_json URL https://github.com/nlohmann/json/releases
                      SYSTEM FIND_PACKAGE_ARGS 3.10 GLOBAL)
 FetchContent_MakeAvailable(fmt nlohmann_json)
 
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  FetchContent_Declare(xxhash URL https://github.com/Cyan4973/xxHash/archive/refs/tags/v0.8.1.tar.gz)
+  FetchContent_MakeAvailable(xxhash)
+  set(XXHASH_INCLUDE_DIR ${xxhash_SOURCE_DIR})
+endif()
+
 if(FOLDBOOST_CLI)
   FetchContent_Declare(cxxopts URL https://github.com/jarro2783/cxxopts/archive/refs/tags/v3.1.1.tar.gz
                        SYSTEM FIND_PACKAGE_ARGS 3 GLOBAL)

@@ -19,6 +19,12 @@ std::string cell_text(const Column& column, size_t row) {
   return fmt::format("{}", value);
 }
 
+std::vector<double> numbers_of(const Column& column) {
+  std::vector<double> numbers(column.rows);
+  for (size_t row = 0; row < column.rows; ++row) numbers[row] = column.view[row];
+  return numbers;
+}
+
 Column missing_column(std::string name, size_t rows) {
   return make_column(std::move(name), std::vector<int8_t>(rows, missing_cell<int8_t>()));
 }

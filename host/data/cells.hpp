@@ -1,8 +1,9 @@
-// Single cells of host columns, for keys, checks and messages.
+// The cells of host columns, for keys, checks and messages.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "data/column.hpp"
 
@@ -22,6 +23,9 @@ std::optional<size_t> find_row(const Column& column, const Test& test) {
   }
   return std::nullopt;
 }
+
+/// Every cell, NaN if missing.
+std::vector<double> numbers_of(const Column& column);
 
 /// A column of numbers that are all missing.
 Column missing_column(std::string name, size_t rows);

@@ -56,39 +56,6 @@ std::string key_text(const Table& table, std::span<const std::string> keys, size
   return text;
 }
 
-/// For each left row, the right row with its key, or kNoRow.
-Rows match_rows(const Table& left, const Table& right, std::span<const std::string> keys) {
-  Keys wanted{keys.size(), std::vector<long double>(keys.size() * left.rows())};
-  Keys offered{keys.size(), std::vector<long double>(keys.size() * right.rows())};
-  for (size_t k = 0; k < keys.size(); ++k) {
-    const Column& ours = left.at(keys[k]);
-    const Column& theirs = right.at(keys[k]);
-    const bool both_text = ours.is_text() && theirs.is_text();
-    wanted.set(k, both_text ? recode(ours, theirs.dictionary) : ours, ours.is_text() && !both_text);
-    offered.set(k, theirs, theirs.is_text() && !both_text);
-  }
-
-  const auto key_of = [&](uint32_t row) { return offered[row]; };
-  const auto less = std::ranges::lexicographical_compare;
-  Rows order = all_rows(right.rows());
-  std::erase_if(order, [&](uint32_t row) { return !offered.complete(row); });
-  std::ranges::stable_sort(order, less, key_of);
-  if (const auto twin = std::ranges::adjacent_find(order, std::ranges::equal, key_of); twin != order.end()) {
-    throw InputError("{} has a duplicate key, {}, in rows {} and {}; a joined table needs one row for each key",
-                     right.source, key_text(right, keys, twin[0]), twin[0] + 1, twin[1] + 1);
-  }
-
-  Rows matches(left.rows(), kNoRow);
-  parallel_ranges(matches.size(), kRowsPerTask, [&](size_t begin, size_t end) {
-    for (size_t row = begin; row < end; ++row) {
-      if (!wanted.complete(row)) continue;
-      const auto found = std::ranges::lower_bound(order, wanted[row], less, key_of);
-      if (found != order.end() && std::ranges::equal(offered[*found], wanted[row])) matches[row] = *found;
-    }
-  });
-  return matches;
-}
-
 Storage common_storage(Storage a, Storage b) {
   const auto [narrow, wide] = std::minmax(a, b);
   const bool float_loses_digits = narrow == Storage::kInt32 || narrow == Storage::kInt64;
@@ -127,12 +94,43 @@ Column concatenate(const Column& top, const Column& bottom) {
 
 }  // namespace
 
-Table left_join(Table left, Table right, std::span<const std::string> keys) {
-  const Rows matches = match_rows(left, right, keys);
+Rows match_rows(const Table& left, const Table& right, std::span<const std::string> keys) {
+  Keys wanted{keys.size(), std::vector<long double>(keys.size() * left.rows())};
+  Keys offered{keys.size(), std::vector<long double>(keys.size() * right.rows())};
+  for (size_t k = 0; k < keys.size(); ++k) {
+    const Column& ours = left.at(keys[k]);
+    const Column& theirs = right.at(keys[k]);
+    const bool both_text = ours.is_text() && theirs.is_text();
+    wanted.set(k, both_text ? recode(ours, theirs.dictionary) : ours, ours.is_text() && !both_text);
+    offered.set(k, theirs, theirs.is_text() && !both_text);
+  }
+
+  const auto key_of = [&](uint32_t row) { return offered[row]; };
+  const auto less = std::ranges::lexicographical_compare;
+  Rows order = all_rows(right.rows());
+  std::erase_if(order, [&](uint32_t row) { return !offered.complete(row); });
+  std::ranges::stable_sort(order, less, key_of);
+  if (const auto twin = std::ranges::adjacent_find(order, std::ranges::equal, key_of); twin != order.end()) {
+    throw InputError("{} has a duplicate key, {}, in rows {} and {}; a joined table needs one row for each key",
+                     right.source, key_text(right, keys, twin[0]), twin[0] + 1, twin[1] + 1);
+  }
+
+  Rows matches(left.rows(), kNoRow);
+  parallel_ranges(matches.size(), kRowsPerTask, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      if (!wanted.complete(row)) continue;
+      const auto found = std::ranges::lower_bound(order, wanted[row], less, key_of);
+      if (found != order.end() && std::ranges::equal(offered[*found], wanted[row])) matches[row] = *found;
+    }
+  });
+  return matches;
+}
+
+Table left_join(Table left, Table right, std::span<const std::string> keys, std::span<const uint32_t> matches) {
   std::erase_if(right.columns, [&](const Column& column) { return std::ranges::count(keys, column.name) != 0; });
   parallel_for(right.columns.size(), [&](size_t i) { right.columns[i] = take(right.columns[i], matches); });
   for (Column& column : right.columns) {
-    while (left.find(column.name) != nullptr) column.name += "_right";
+    while (left.find(column.name) != nullptr) column.name += kJoinSuffix;
     left.columns.push_back(std::move(column));
   }
   return left;

@@ -13,7 +13,7 @@
 
 namespace foldboost {
 
-struct Progress {
+struct JobProgress {
   std::string stage;      // "features", "bin", "train" or "predict".
   double fraction = 0;    // Of all the job's rounds. Folds that stop early make it jump.
   size_t first_fold = 0;  // The folds in hand, from 0.
@@ -41,7 +41,7 @@ class Context {
   std::function<void(const std::string&)> note = [](const std::string& /*message*/) {};
 
   /// Is called between stages, and several times a second in training. It may throw, to end the job.
-  std::function<void(const Progress&)> progress = [](const Progress& /*state*/) {};
+  std::function<void(const JobProgress&)> progress = [](const JobProgress& /*state*/) {};
 
   /// Adds the time since the last lap, or since the context was made, to a stage.
   void lap(const std::string& stage);

@@ -43,14 +43,14 @@ struct DataOptions {
   std::string features_source = "features";
 };
 
-enum class Split : uint8_t { kDefault, kStratified, kShuffle, kTime, kGroup, kColumn };
+enum class FoldKind : uint8_t { kDefault, kStratified, kShuffle, kTime, kGroup, kColumn };
 
 /// "stratified", "shuffle", "time", "group" or "column"; anything else is an InputError.
-Split parse_split(std::string_view name);
+FoldKind parse_split(std::string_view name);
 
 /// The split also decides the kind of the inner folds for aggregates of the target, so every job takes these.
 struct FoldOptions {
-  Split split = Split::kDefault;
+  FoldKind split = FoldKind::kDefault;
   int folds = 5;
   double gap = 0;
   std::string group;

@@ -15,18 +15,6 @@ constexpr double kLargestWeight = 1e18;
 constexpr double kLeastShare = 1e-15;
 constexpr int kWidestNarrowWeights = 6;  // Binary orders from the typical weight to the largest.
 
-/// What the objective asks of a label, if this one does not suit it.
-const char* label_fault(const LossSettings& loss, double label) {
-  if (!(std::abs(label) <= kLargestLabel)) return "a number between -1e18 and 1e18";
-  if (loss.num_class > 1) {
-    return label >= 0 && label < loss.num_class && label == std::floor(label) ? nullptr
-                                                                              : "a class from 0 to num_class - 1";
-  }
-  if (loss.objective == Objective::kCrossEntropy && (label < 0 || label > 1)) return "from 0 to 1";
-  if ((loss.objective == Objective::kPoisson || loss.objective == Objective::kTweedie) && label < 0) return "0 or more";
-  return nullptr;
-}
-
 void check_targets(const Targets& targets, const LossSettings& loss, std::string_view name) {
   const size_t rows = targets.labels.size();
   if (rows == 0) throw InputError("{} has no rows", name);
@@ -182,6 +170,17 @@ void plan_columns(FitPlan& plan) {
 }
 
 }  // namespace
+
+const char* label_fault(const LossSettings& loss, double label) {
+  if (!(std::abs(label) <= kLargestLabel)) return "a number between -1e18 and 1e18";
+  if (loss.num_class > 1) {
+    return label >= 0 && label < loss.num_class && label == std::floor(label) ? nullptr
+                                                                              : "a class from 0 to num_class - 1";
+  }
+  if (loss.objective == Objective::kCrossEntropy && (label < 0 || label > 1)) return "from 0 to 1";
+  if ((loss.objective == Objective::kPoisson || loss.objective == Objective::kTweedie) && label < 0) return "0 or more";
+  return nullptr;
+}
 
 SetPlan plan_set(Targets targets, const LossSettings& loss, std::span<const Metric> metrics, std::string_view name) {
   check_targets(targets, loss, name);

@@ -1,0 +1,217 @@
+#include "jobs/task.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.hpp"
+#include "data/cells.hpp"
+#include "data/convert.hpp"
+#include "jobs/rows.hpp"
+#include "jobs/tables.hpp"
+#include "jobs/target.hpp"
+#include "train/plan.hpp"
+
+namespace foldboost {
+namespace {
+
+constexpr int kMostSeeds = 1000;
+
+bool contains(std::span<const std::string> names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+/// Fills in the task's feature inputs and categorical flags, and returns the names of its raw inputs.
+Names choose_inputs(Task& task, const Table& train, const features::Program& program, const JobOptions& options) {
+  const Names roles = role_names(options.data, options.folds);
+  Names names = train.names();
+  for (const features::Field& output : program.outputs()) names.push_back(output.name);
+  const std::vector<bool> dropped = match_patterns(names, options.data.drop, "--drop");
+  const std::vector<bool> categorical = match_patterns(names, options.data.categorical, "--categorical");
+
+  Names raw;
+  const size_t columns = train.columns.size();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (dropped[i] || (i < columns && contains(roles, names[i]))) continue;
+    i < columns ? raw.push_back(names[i]) : task.feature_inputs.push_back(i - columns);
+    task.categorical.push_back(categorical[i] ||
+                               (i < columns ? train.columns[i].is_text() : program.outputs()[i - columns].is_text));
+  }
+  if (task.categorical.empty()) throw InputError("{} has no column left to be a model input", train.source);
+  return raw;
+}
+
+Table named_columns(const Table& table, std::span<const std::string> names) {
+  const std::unordered_set<std::string_view> wanted(names.begin(), names.end());
+  Table result{.source = table.source};
+  std::ranges::copy_if(table.columns, std::back_inserter(result.columns),
+                       [&](const Column& column) { return wanted.contains(column.name); });
+  return result;
+}
+
+/// Batch checks this too, but knows a row only by its place in a fold.
+void check_label_range(const Task& task, const LossSettings& loss, std::span<const Table> tables) {
+  auto label = task.targets.labels.begin();
+  for (const Table& table : tables) {
+    for (size_t row = 0; row < table.rows(); ++row, ++label) {
+      if (const char* wanted = label_fault(loss, *label)) {
+        throw InputError("row {} of {}: the target '{}' is {}, and objective={} needs it to be {}", row + 1,
+                         table.source, task.model.target, *label, objective_name(loss.objective), wanted);
+      }
+    }
+  }
+}
+
+void keep_ids(const Context& context, Task& task, const JobRows& rows, const DataOptions& data) {
+  const Table& scored = rows.labelled[rows.first_extra - 1];
+  if (const Column* id = scored.find(data.id)) task.scored.columns.push_back(context.backend().download(*id));
+  task.scored.columns.push_back(scored.at(data.target));
+  task.first_scored = rows.first_extra > 1 ? rows.labelled.front().rows() : 0;
+  if (!rows.test) return;
+  if (!data.id.empty()) task.test_ids = context.backend().download(rows.test->at(data.id));
+  task.test_rows = all_rows(rows.test->rows());
+  for (uint32_t& row : task.test_rows) row += static_cast<uint32_t>(task.targets.labels.size());
+}
+
+/// Where one table's ids are text and the training table's are numbers, all become text.
+void reconcile_ids(JobRows& rows, const std::string& id) {
+  const auto has_text_id = [&](const Table& table) { return table.find(id) != nullptr && table.at(id).is_text(); };
+  if (std::ranges::any_of(rows.labelled, has_text_id) || (rows.test && has_text_id(*rows.test))) {
+    set_column(rows.labelled.front(), to_text(rows.labelled.front().at(id)));
+  }
+}
+
+/// One table of all rows. It has the model's schema, and what the split and the feature engine read.
+Table stack_task(const Context& context, Task& task, JobRows rows, const Names& raw_inputs,
+                 const features::Program& program, const JobOptions& options) {
+  Names required = raw_inputs;
+  for (const features::Field& input : program.inputs()) required.push_back(input.name);
+  task.model.schema = schema_of(named_columns(rows.labelled.front(), required));
+  std::erase_if(task.model.schema, [&](const Column& field) { return field.name == rows.extra_flag; });
+
+  const DataOptions& data = options.data;
+  Names kept = required;
+  kept.insert(kept.end(), {data.time, options.folds.group});
+  task.identity = data.id.empty() ? raw_inputs : Names{data.id};
+  if (!data.id.empty() && !program.names().empty() && !contains(kept, data.id)) {
+    reconcile_ids(rows, data.id);
+    kept.push_back(data.id);
+  }
+  const std::vector<Column> schema = schema_of(named_columns(rows.labelled.front(), kept));
+  return stack_rows(context, std::move(rows), schema, required);
+}
+
+/// The labels over all rows of the table, of which the test rows have none.
+Column padded(const Column& labels, size_t test_rows) {
+  Rows rows = all_rows(labels.rows);
+  rows.resize(labels.rows + test_rows, kNoRow);
+  return take(labels, rows);
+}
+
+/// An InputError unless the rows have weight in at least two classes, or for regression, any weight.
+void check_side(const Task& task, const Rows& rows, const std::string& side) {
+  const Targets& targets = task.targets;
+  std::optional<double> first;
+  for (const uint32_t row : rows) {
+    if (!targets.weights.empty() && targets.weights[row] == 0) continue;
+    if (task.model.classes.empty() || (first && *first != targets.labels[row])) return;
+    first = targets.labels[row];
+  }
+  if (rows.empty()) throw InputError("there are no {}", side);
+  if (!first) throw InputError("all {} have a weight of 0", side);
+  throw InputError("the {} have only one class: '{}' is always '{}'{}", side, task.model.target,
+                   task.model.classes[static_cast<size_t>(*first)],
+                   targets.weights.empty() ? "" : " where the weight is above 0");
+}
+
+struct Unsplit {
+  Task task;
+  Column labels;
+  std::optional<Column> fold_column;
+  std::string source;
+};
+
+Unsplit make_task(Context& context, JobTables tables, const JobOptions& options) {
+  const DataOptions& data = options.data;
+  if (data.target.empty()) throw InputError("--target is required");
+  if (options.seeds < 1 || options.seeds > kMostSeeds) {
+    throw InputError("--seeds must be from 1 to {}, not {}", kMostSeeds, options.seeds);
+  }
+  JobRows rows = gather_rows(context, std::move(tables), options);
+  Target target = encode_target(stack_column(rows.labelled, data.target), data.positive, options.params);
+  const FoldOptions fold_options = resolve_split(options.folds, data.time, !target.classes.empty());
+
+  Unsplit result{.labels = target.column, .source = rows.labelled.front().source};
+  Task& task = result.task;
+  task.model = {data.target, target.classes, data.id, rows.join_keys, rows.extra_flag};
+  task.inferred = target.inferred;
+  task.targets.labels = std::move(target.labels);
+  if (!data.weight.empty()) task.targets.weights = numbers_of(stack_column(rows.labelled, data.weight));
+  check_label_range(task, task_params(task, options.params).loss, rows.labelled);
+  keep_ids(context, task, rows, data);
+
+  Table& train = rows.labelled.front();
+  if (!fold_options.fold_column.empty()) {
+    result.fold_column = context.backend().download(train.at(fold_options.fold_column));
+  }
+  set_column(train, take(target.column, all_rows(train.rows())));
+  const features::Program program(data.features, train, {data.target, data.time}, data.features_source);
+  if (!fold_options.group.empty() && !contains(program.names(), fold_options.group)) {
+    set_column(train, context.backend().download(train.at(fold_options.group)));
+  }
+  const Names raw_inputs = choose_inputs(task, train, program, options);
+  Table table = stack_task(context, task, std::move(rows), raw_inputs, program, options);
+
+  if (!program.names().empty()) {
+    table = on_host(context, std::move(table));
+    set_column(table, padded(target.column, task.test_rows.size()));
+    task.engine.emplace(program, table, context.compute());
+    task.needs_inner_folds = program.needs_inner_folds();
+  }
+  task.splitter =
+      make_splitter(fold_options, table, data.time, target.column.rows, program, task.engine ? &*task.engine : nullptr);
+  for (const Column& column : named_columns(table, raw_inputs).columns) {
+    task.raw_inputs.push_back(context.backend().upload(column));
+  }
+  return result;
+}
+
+}  // namespace
+
+Task cross_validation_task(Context& context, JobTables tables, const JobOptions& options) {
+  if (tables.valid) throw InputError("cross-validation takes no validation table");
+  auto [task, labels, fold_column, source] = make_task(context, std::move(tables), options);
+  NumberedFolds cut = fold_column ? column_folds(*fold_column, labels.rows, source)
+                                  : outer_folds(task.splitter, labels, task.scored.rows());
+  task.folds = std::move(cut.folds);
+  task.fold_numbers = std::move(cut.numbers);
+  for (size_t k = 0; k < task.folds.size(); ++k) {
+    check_side(task, task.folds[k].valid, fmt::format("scored rows in fold {}", task.fold_numbers[k]));
+    check_side(task, task.folds[k].train, fmt::format("training rows in fold {}", task.fold_numbers[k]));
+  }
+  context.lap("prepare");
+  return std::move(task);
+}
+
+Task training_task(Context& context, JobTables tables, const JobOptions& options) {
+  const bool has_valid = tables.valid.has_value();
+  Task task = make_task(context, std::move(tables), options).task;
+  Assignment assignment(task.first_scored, kNeverScored);
+  if (has_valid) assignment.resize(task.first_scored + task.scored.rows(), 0);
+  task.folds = complement_folds(assignment, task.targets.labels.size(), 1);
+  task.fold_numbers = {1};
+  if (has_valid) check_side(task, task.folds.front().valid, "validation rows");
+  check_side(task, task.folds.front().train, "training rows");
+  context.lap("prepare");
+  return task;
+}
+
+Params task_params(const Task& task, const ParamList& given) {
+  ParamList list = task.inferred;
+  list.insert(list.end(), given.begin(), given.end());
+  Params params = parse_params(list);
+  if (params.metrics.empty())
+    throw InputError("a run needs a metric to be scored by; leave `metric` out for the default");
+  return params;
+}
+
+}  // namespace foldboost
