@@ -52,20 +52,19 @@ inline void radix_sort(std::span<uint64_t> keys, uint64_t* spare) {
 
 inline constexpr size_t kSearchLanes = 8;
 
-/// For each of kSearchLanes values, how many of the sorted ones are below it. The searches take each step together,
-/// so that their loads overlap. `sorted` is not empty.
-template <class T>
-std::array<uint32_t, kSearchLanes> count_below_each(std::span<const T> sorted, const T* values) {
-  std::array<const T*, kSearchLanes> at;
-  at.fill(sorted.data());
-  for (size_t count = sorted.size(); count > 1; count -= count / 2) {
-    const size_t half = count / 2;
+/// For each of kSearchLanes keys, moves at[j] past those of the `count` sorted keys from it that are below keys[j].
+/// The searches take each step together, so that their loads overlap. `count` is not 0.
+[[gnu::always_inline]] inline void skip_lower_keys(std::array<const uint64_t*, kSearchLanes>& at, size_t count,
+                                                   const uint64_t* keys) {
+  for (; count > 1; count -= count / 2) {
 #pragma GCC unroll 8
-    for (size_t j = 0; j < kSearchLanes; ++j) at[j] += half & -static_cast<size_t>(at[j][half - 1] < values[j]);
+    for (size_t j = 0; j < kSearchLanes; ++j) {
+      const uint64_t* middle = at[j] + count / 2;
+      at[j] = __builtin_expect_with_probability(middle[-1] < keys[j], 1, 0.5) ? middle : at[j];
+    }
   }
-  std::array<uint32_t, kSearchLanes> below;
-  for (size_t j = 0; j < kSearchLanes; ++j) below[j] = (at[j] - sorted.data()) + (*at[j] < values[j] ? 1 : 0);
-  return below;
+#pragma GCC unroll 8
+  for (size_t j = 0; j < kSearchLanes; ++j) at[j] += *at[j] < keys[j] ? 1 : 0;
 }
 
 }  // namespace foldboost

@@ -104,14 +104,15 @@ FB_HD bool starts_category(const Sample& sample, const BinSettings& settings, ui
          sample.keys[i + least - 1] == sample.keys[i];
 }
 
-/// The bin of a value that has `below` cuts below it.
-FB_HD uint32_t bin_at(const double* cuts, uint32_t count, bool categorical, double value, uint32_t below) {
-  const bool known = categorical ? below < count && cuts[below] == value : !is_missing(value);
+/// The bin of a value, or of its sort_key() among the cuts' keys, that has `below` cuts below it.
+template <class T>
+FB_HD uint32_t bin_at(const T* cuts, uint32_t count, bool categorical, T value, bool missing, uint32_t below) {
+  const bool known = categorical ? below < count && cuts[below] == value : !missing;
   return known ? below + 1 : 0;
 }
 
 FB_HD uint32_t bin_of(const double* cuts, uint32_t count, bool categorical, double value) {
-  return bin_at(cuts, count, categorical, value, count_below(cuts, count, value));
+  return bin_at(cuts, count, categorical, value, is_missing(value), count_below(cuts, count, value));
 }
 
 }  // namespace foldboost

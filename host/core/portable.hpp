@@ -54,9 +54,9 @@ FB_HD bool is_missing(double value) { return value != value; }
 
 /// An integer that sorts as the double does, with the two zeros equal. Missing values sort last.
 FB_HD uint64_t sort_key(double value) {
-  if (is_missing(value)) return ~uint64_t{0};
   const auto bits = bits_as<uint64_t>(value + 0.0);
-  return (bits >> 63) != 0 ? ~bits : bits | uint64_t{1} << 63;
+  const uint64_t key = bits ^ (-(bits >> 63) | uint64_t{1} << 63);
+  return key | -static_cast<uint64_t>(is_missing(value));
 }
 
 FB_HD double from_sort_key(uint64_t key) { return bits_as<double>((key >> 63) != 0 ? key ^ uint64_t{1} << 63 : ~key); }

@@ -17,8 +17,11 @@ struct Ranked {
 
   /// The weight below `key` plus half the weight equal to it. `below` is count_below(keys, count, key).
   FB_HD double midrank(uint64_t key, uint32_t below) const {
-    const bool tied = below < count && keys[below] == key;
-    const uint32_t through = tied ? below + count_below<true>(keys + below, count - below, key) : below;
+    const auto equal_at = [&](uint32_t i) {
+      return static_cast<uint32_t>(keys[lesser(i, count - 1)] == key) & (i < count ? 1U : 0U);
+    };
+    uint32_t through = below + equal_at(below);
+    if (equal_at(through) != 0) through += count_below<true>(keys + through, count - through, key);
     return 0.5 * static_cast<double>(weight_of_first(below) + weight_of_first(through));
   }
 

@@ -39,7 +39,7 @@ struct Spread {
   }
 
   /// Every value is below 2 to this power.
-  FB_HD int ceiling() const { return greater(static_cast<int>(top) - 126, -96); }
+  FB_HD int ceiling() const { return clamped(static_cast<int>(top) - 126, -96, 128); }
 };
 
 /// What decides a tree's digits. A loss whose gradients are bounded loses nothing when rows that it already fits well
@@ -73,9 +73,10 @@ FB_HD uint64_t rounding_key(int64_t seed, int round, int output) {
 
 /// `value` in two digits, where it is below 2^ceiling.
 FB_HD int32_t two_digits(float value, int ceiling) {
-  constexpr float kLargest = 1073741760.0F;  // The last float below 2^30.
+  const auto largest =
+      bits_as<float>((static_cast<uint32_t>(127 + ceiling) << 23) - 1);  // Only an overflow exceeds it.
   const auto factor = bits_as<float>(static_cast<uint32_t>(127 + 2 * kDigitBits - ceiling) << 23);
-  return static_cast<int32_t>(clamped(value * factor, -kLargest, kLargest));
+  return static_cast<int32_t>(clamped(value, -largest, largest) * factor);
 }
 
 /// `row` is the row's position among the fit's training rows.

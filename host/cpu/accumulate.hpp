@@ -5,8 +5,9 @@
 
 namespace foldboost::cpu {
 
-/// Scratch slots from one column of a tile to the next. The extra cache line keeps their common bins in different sets.
-inline constexpr size_t kTileStride = kByteBins + 8;
+/// Scratch slots from one bundle of a strip to the next. The extra cache line keeps their common bins in different
+/// sets.
+inline constexpr size_t kBundleStride = kByteBins + 8;
 
 /// A gradient in the high half and a hessian in the low one, which borrows from it when negative.
 using Packed = uint64_t;
@@ -18,7 +19,11 @@ inline Packed pack(Digit digit) {
 inline int32_t hessian_in(Packed packed) { return static_cast<int32_t>(packed); }
 inline int32_t gradient_in(Packed packed) { return static_cast<int32_t>((packed + (Packed{1} << 31)) >> 32); }
 
-/// Adds the block's rows to every column of the layout, and returns their total.
-Packed accumulate(const HistogramLayout& layout, RowBlock& block, const Digit* digits, Packed* scratch);
+/// Adds the block's rows to every column of the layout, and returns their total. Meanwhile it fetches the `next` rows.
+Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const RowBlock& next, const Digit* digits,
+                  Packed* scratch);
+
+/// Moves the sums of each bundle of several columns to those columns' own slots.
+void part_joints(const HistogramLayout& layout, Packed* scratch);
 
 }  // namespace foldboost::cpu

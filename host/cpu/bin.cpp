@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "base/sort.hpp"
 #include "core/bins.hpp"
+#include "cpu/binner.hpp"
 #include "cpu/matrix.hpp"
 
 namespace foldboost::cpu {
@@ -12,18 +13,18 @@ namespace {
 // Neighbouring columns of a row-major input share cache lines, so both stages take a few rows of several columns at a
 // time.
 constexpr size_t kColumnsPerTask = 8;
-constexpr size_t kRowsAtOnce = 512;
-constexpr size_t kRowsPerTask = 8192;
+constexpr size_t kRowsAtOnce = Binner::kMostRows;
+constexpr size_t kRowsPerTask = 32768;
 
 /// Appends the sort keys of the rows' values that are not missing, and returns the new end.
 uint64_t* gather_keys(const ColumnView& view, std::span<const uint32_t> rows, uint64_t* keys) {
-  return view.visit([&](const auto* cells) {
-    for (const uint32_t row : rows) {
-      *keys = sort_key(cell_value(cells[row * view.stride]));
-      keys += *keys != sort_key(kMissing) ? 1 : 0;
-    }
-    return keys;
-  });
+  std::array<uint64_t, kRowsAtOnce> all;
+  load_keys(view, rows, all.data());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    *keys = all[i];
+    keys += all[i] != sort_key(kMissing) ? 1 : 0;
+  }
+  return keys;
 }
 
 std::vector<double> find_cuts(const Sample& sample, const BinSettings& settings, bool categorical) {
@@ -100,26 +101,7 @@ void allocate_columns(Matrix& matrix) {
   }
 }
 
-/// Bins at most kRowsAtOnce rows, and pads them with bin 0 to a whole word.
-template <class Bin>
-void bin_rows(const ColumnView& view, const BinnedData::ColumnCuts& column, std::span<const uint32_t> rows, Bin* bins) {
-  std::array<double, kRowsAtOnce> values;
-  const size_t padded = ceil_div(rows.size(), kWordRows) * kWordRows;
-  view.visit([&](const auto* cells) {
-    for (size_t i = 0; i < rows.size(); ++i) values[i] = cell_value(cells[rows[i] * view.stride]);
-  });
-  std::fill(values.begin() + rows.size(), values.begin() + padded, kMissing);
-  const std::span<const double> cuts = column.cuts;
-  const bool categorical = column.categorical;
-  for (size_t i = 0; i < padded; i += kSearchLanes) {
-    const auto below = count_below_each(cuts, &values[i]);
-    for (size_t j = 0; j < kSearchLanes; ++j) {
-      bins[i + j] = static_cast<Bin>(bin_at(cuts.data(), cuts.size(), categorical, values[i + j], below[j]));
-    }
-  }
-}
-
-void bin_set(const RowSet& set, size_t first_row, Matrix& matrix) {
+void bin_set(const RowSet& set, size_t first_row, std::span<const Binner> binners, Matrix& matrix) {
   const size_t column_tasks = ceil_div(set.columns.size(), kColumnsPerTask);
   parallel_for(ceil_div(set.rows.size(), kRowsPerTask) * column_tasks, [&](size_t task) {
     const size_t first_column = task % column_tasks * kColumnsPerTask;
@@ -130,9 +112,9 @@ void bin_set(const RowSet& set, size_t first_row, Matrix& matrix) {
         const StoredColumn& stored = matrix.stored[c];
         if (!matrix.columns[c].usable()) continue;
         if (stored.bins <= kByteBins) {
-          bin_rows(set.columns[c].view, matrix.columns[c], rows, stored.bytes + first_row + i);
+          binners[c].bin(set.columns[c].view, rows, stored.bytes + first_row + i);
         } else {
-          bin_rows(set.columns[c].view, matrix.columns[c], rows, stored.shorts + first_row + i);
+          binners[c].bin(set.columns[c].view, rows, stored.shorts + first_row + i);
         }
       }
     }
@@ -152,7 +134,10 @@ std::shared_ptr<const Matrix> bin_matrix(const BinRequest& request) {
   matrix->stored.resize(request.categorical.size());
   cut_columns(request, *matrix);
   allocate_columns(*matrix);
-  for (size_t i = 0; i < request.sets.size(); ++i) bin_set(request.sets[i], matrix->set_begin[i], *matrix);
+  std::vector<Binner> binners(matrix->columns.size());
+  parallel_for(binners.size(), [&](size_t c) { binners[c] = Binner(matrix->columns[c], matrix->padded_rows); });
+  for (size_t i = 0; i < request.sets.size(); ++i) bin_set(request.sets[i], matrix->set_begin[i], binners, *matrix);
+  choose_homes(*matrix);
   store_by_row(*matrix);
   return matrix;
 }

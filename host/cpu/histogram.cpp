@@ -11,6 +11,7 @@ namespace foldboost::cpu {
 namespace {
 
 constexpr size_t kRowsPerClaim = 4096;
+constexpr size_t kClaimsPerThread = 12;
 constexpr size_t kCellsPerEntry =
     24;  // A second thread pays off when it adds this many cells for each entry it flushes.
 constexpr size_t kEntriesPerTask = 16384;
@@ -55,12 +56,18 @@ class Builder {
   }
 
   void add(std::span<RowWord> words, double rows_per_word) {
-    RowBlock block;
-    while (!words.empty()) {
+    std::array<RowBlock, 2> blocks;
+    const auto take = [&](RowBlock& block) {
       with_simd([&](auto isa) { block.take(isa, words, tree_.bag, rows_per_word); });
+    };
+    take(blocks[0]);
+    for (size_t i = 0; blocks[i].count > 0; i ^= 1) {
+      const RowBlock& block = blocks[i];
+      take(blocks[i ^ 1]);
       if (unflushed_ + block.count > kRowsPerFlush) flush_all();
       unflushed_ += block.count;
-      for (int d = 0; d < tree_.digits; ++d) totals_[d] += accumulate(layout_, block, tree_.digit[d], scratch_of(d));
+      for (int d = 0; d < tree_.digits; ++d)
+        totals_[d] += accumulate(layout_, block, blocks[i ^ 1], tree_.digit[d], scratch_of(d));
     }
   }
 
@@ -75,6 +82,7 @@ class Builder {
   /// A narrow histogram has one digit and few enough rows, so it is flushed just once.
   void flush_all() {
     for (int d = 0; d < tree_.digits; ++d) {
+      part_joints(layout_, scratch_of(d));
       const int64_t unit = int64_t{1} << d * kDigitBits;
       built_.histogram.visit([&]<class Sum>(Sum* g) {
         with_simd([&](auto) {
@@ -149,7 +157,7 @@ void HistogramPool::release(Histogram& histogram) {
 
 BuiltHistogram build_histogram(const HistogramLayout& layout, const TreeRows& tree, const RowList& rows,
                                HistogramPool& pool) {
-  const std::span<RowWord> words = rows.between(0, layout.matrix.training_words());
+  const std::span<RowWord> words = rows.words.first(rows.words_before(layout.matrix.training_words()));
   const double rows_per_word = rows.in_bag / std::max(static_cast<double>(words.size()), 1.0);
   const auto start = [&] {
     return Builder(layout, tree, pool.acquire(layout.plane, tree.needs_wide_sums(rows.in_bag)));
@@ -163,7 +171,8 @@ BuiltHistogram build_histogram(const HistogramLayout& layout, const TreeRows& tr
   }
 
   // Threads claim stretches of the list as they come free, so a part that finds nothing left costs nothing.
-  const size_t stretch = ceil_div(words.size(), rows.in_bag / kRowsPerClaim);
+  const size_t stretch =
+      ceil_div<size_t>(words.size(), std::min(rows.in_bag / kRowsPerClaim, kClaimsPerThread * thread_count()));
   std::atomic<size_t> next = 0;
   std::vector<BuiltHistogram> parts(std::min<size_t>(useful, thread_count()));
   parallel_for(parts.size(), [&](size_t part) {

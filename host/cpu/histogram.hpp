@@ -4,6 +4,7 @@
 #pragma once
 
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "cpu/partition.hpp"
@@ -41,9 +42,6 @@ class HistogramPool {
 /// Where one tree's sampled columns are found and summed. Rows are first added into *scratch*, where one 64-bit
 /// addition serves a gradient and its hessian, and that is flushed into a histogram before either half can overflow.
 struct HistogramLayout {
-  /// A tile's columns are added in one pass over a block of rows. Their scratch fits the first-level cache.
-  static constexpr size_t kTileColumns = 8;
-
   struct Entry {
     int32_t column;
     uint32_t bins;
@@ -51,12 +49,29 @@ struct HistogramLayout {
     size_t scratch;
   };
 
-  struct Tile {
+  /// A block of rows is first copied into *strips*, which hold just the sampled bundles, side by side. That pass has
+  /// many cache misses in flight at once, and the additions after it have none.
+  static constexpr size_t kStripBundles = 16;
+
+  struct Strip {
     const Panel* panel;
-    std::array<uint8_t, kTileColumns> offsets;
-    size_t columns;
+    size_t window;                             // Where in the panel's row the bytes are taken from,
+    std::array<uint8_t, kStripBundles> picks;  // and which of them.
+    size_t bundles;
     size_t scratch;
-    bool first_of_panel;
+  };
+
+  /// A bundle of several columns, whose sums are parted among them before a flush.
+  struct Joint {
+    struct Digit {
+      uint32_t radix;
+      size_t scratch;  // Of its lowest value; kUnused if the column is not sampled.
+    };
+    static constexpr size_t kUnused = ~size_t{0};
+
+    size_t scratch;
+    uint32_t values;
+    std::vector<Digit> digits;
   };
 
   struct Sparse {
@@ -68,11 +83,17 @@ struct HistogramLayout {
 
   const Matrix& matrix;
   std::vector<Entry> entries;  // In the columns' order.
-  std::vector<Tile> tiles;
+  std::vector<Strip> strips;
+  std::vector<Joint> joints;
   std::vector<Sparse> sparse;
   std::vector<Entry> own;
   size_t plane = 0;
   size_t scratch = 0;
+
+ private:
+  void add_strips(const Panel& panel, uint64_t bundles);
+  void place_bundle(const Bundle& bundle, size_t slot);
+  size_t take_scratch(size_t slots) { return std::exchange(scratch, scratch + slots); }
 };
 
 /// One digit of a row's gradient, in the high half, and of its hessian.

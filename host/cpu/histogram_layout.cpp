@@ -1,39 +1,63 @@
+#include <algorithm>
+
 #include "cpu/accumulate.hpp"
 #include "cpu/histogram.hpp"
 
 namespace foldboost::cpu {
 
 HistogramLayout::HistogramLayout(const Matrix& matrix, std::span<const int32_t> columns) : matrix(matrix) {
-  std::vector<std::vector<size_t>> in_panel(matrix.panels.size());
+  std::vector<uint64_t> wanted(matrix.panels.size());  // A bit for each bundle.
   for (const int32_t column : columns) {
     const StoredColumn& stored = matrix.stored[column];
     Entry entry{column, stored.bins, std::exchange(plane, plane + stored.bins), 0};
     if (stored.home == Home::kPanel) {
-      in_panel[stored.block].push_back(entries.size());
+      wanted[stored.block] |= uint64_t{1} << stored.offset;
     } else if (stored.home == Home::kOwn) {
-      entry.scratch = std::exchange(scratch, scratch + stored.bins);
+      entry.scratch = take_scratch(stored.bins);
       own.push_back(entry);
     } else {
       const SparseBlock* block = &matrix.sparse[stored.block];
-      if (sparse.empty() || sparse.back().block != block)
-        sparse.push_back({block, std::exchange(scratch, scratch + block->slots)});
+      if (sparse.empty() || sparse.back().block != block) sparse.push_back({block, take_scratch(block->slots)});
       entry.scratch = sparse.back().scratch + stored.offset;
     }
     entries.push_back(entry);
   }
   plane = ceil_div<size_t>(plane + kSearchWidth, kSearchWidth) * kSearchWidth;
+  for (size_t panel = 0; panel < wanted.size(); ++panel) add_strips(matrix.panels[panel], wanted[panel]);
+}
 
-  for (size_t panel = 0; panel < in_panel.size(); ++panel) {
-    const std::vector<size_t>& members = in_panel[panel];
-    const size_t count = ceil_div(members.size(), kTileColumns);
-    for (size_t t = 0; t < count; ++t) {
-      Tile& tile = tiles.emplace_back(Tile{&matrix.panels[panel], {}, 0, scratch, t == 0});
-      for (size_t i = t * members.size() / count; i < (t + 1) * members.size() / count; ++i) {
-        Entry& entry = entries[members[i]];
-        entry.scratch = std::exchange(scratch, scratch + kTileStride);
-        tile.offsets[tile.columns++] = matrix.stored[entry.column].offset;
-      }
+void HistogramLayout::add_strips(const Panel& panel, uint64_t bundles) {
+  while (bundles != 0) {
+    const size_t left = std::popcount(bundles);
+    const size_t even_share = ceil_div(left, ceil_div(left, kStripBundles));
+    const size_t window =
+        panel.width <= kWindowBytes ? 0 : std::min<size_t>(std::countr_zero(bundles), panel.width - kWindowBytes);
+    Strip& strip = strips.emplace_back(Strip{&panel, window, {}, 0, 0});
+    for (; strip.bundles < even_share && std::countr_zero(bundles) - window < kWindowBytes; bundles &= bundles - 1) {
+      strip.picks[strip.bundles++] = std::countr_zero(bundles) - window;
     }
+    strip.scratch = take_scratch(strip.bundles * kBundleStride);
+    for (size_t i = 0; i < strip.bundles; ++i)
+      place_bundle(panel.bundles[window + strip.picks[i]], strip.scratch + i * kBundleStride);
+  }
+}
+
+void HistogramLayout::place_bundle(const Bundle& bundle, size_t slot) {
+  const auto sampled = [&](uint32_t column) {
+    const auto entry = std::ranges::lower_bound(entries, static_cast<int32_t>(column), {}, &Entry::column);
+    return entry != entries.end() && std::cmp_equal(entry->column, column) ? &*entry : nullptr;
+  };
+  if (bundle.columns.size() == 1) {
+    sampled(bundle.columns[0])->scratch = slot;
+    return;
+  }
+  Joint& joint = joints.emplace_back(Joint{slot, bundle.values, {}});
+  for (const uint32_t column : bundle.columns) {
+    const StoredColumn& stored = matrix.stored[column];
+    Entry* entry = sampled(column);
+    if (entry != nullptr) entry->scratch = take_scratch(stored.bins);
+    joint.digits.push_back(
+        {stored.bins - stored.first_bin, entry != nullptr ? entry->scratch + stored.first_bin : Joint::kUnused});
   }
 }
 

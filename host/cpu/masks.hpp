@@ -1,4 +1,4 @@
-// Sixty-four rows at a time, as the bits of a mask. These are the only routines written for each instruction set.
+// The only routines written for each instruction set. Most take sixty-four rows at a time, as the bits of a mask.
 #pragma once
 
 #include <array>
@@ -54,8 +54,9 @@ uint64_t bins_among(Tag /*isa*/, const Bin* bins, const uint8_t* set, uint64_t r
 /// Writes first + i for each set bit i, kStep at a time so as to branch seldom. It may write 64 numbers.
 template <int kStep>
 void list_few_rows(uint64_t mask, uint32_t first, uint32_t* rows) {
+  constexpr uint64_t kLast = uint64_t{1} << 63;  // With it set, the count needs no branch for an empty mask.
   do {
-    for (int j = 0; j < kStep; ++j, mask &= mask - 1) *rows++ = first + std::countr_zero(mask);
+    for (int j = 0; j < kStep; ++j, mask &= mask - 1) *rows++ = first + __builtin_ctzll(mask | kLast);
   } while (mask != 0);
 }
 
@@ -63,6 +64,18 @@ void list_few_rows(uint64_t mask, uint32_t first, uint32_t* rows) {
 inline void list_many_rows(Portable /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
   list_few_rows<8>(mask, first, rows);
 }
+
+/// Copies sixteen chosen bytes out of a window of thirty-two.
+template <class Tag>
+struct BytePicker {
+  explicit BytePicker(const std::array<uint8_t, 16>& picks) : picks(picks) {}
+
+  void operator()(const uint8_t* window, uint8_t* out) const {
+    for (size_t i = 0; i < picks.size(); ++i) out[i] = window[picks[i]];
+  }
+
+  std::array<uint8_t, 16> picks;
+};
 
 #ifdef __x86_64__
 using Avx2 = IsaTag<Isa::kAvx2>;
@@ -101,6 +114,23 @@ using Avx2 = IsaTag<Isa::kAvx2>;
   }
   return mask;
 }
+
+template <>
+struct BytePicker<Avx2> {
+  /// Each half of the window is shuffled by itself, and a control byte with its top bit set gives zero.
+  explicit BytePicker(const std::array<uint8_t, 16>& picks) {
+    control.fill(0x80);
+    for (size_t i = 0; i < picks.size(); ++i) control[(picks[i] & 16U) + i] = picks[i] & 15U;
+  }
+
+  [[FB_AVX2]] void operator()(const uint8_t* window, uint8_t* out) const {
+    const __m256i halves = _mm256_shuffle_epi8(load_bytes(window), load_bytes(control.data()));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
+                     _mm_or_si128(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+  }
+
+  std::array<uint8_t, 32> control;
+};
 
 /// For each byte, the positions of its set bits.
 inline constexpr auto kBitPositions = [] {

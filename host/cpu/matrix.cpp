@@ -11,58 +11,35 @@
 namespace foldboost::cpu {
 namespace {
 
-constexpr size_t kPanelColumns = 64;
 constexpr size_t kRowsPerTask = 4096;
 constexpr size_t kRowsAtOnce = 256;  // Their part of a panel stays in the first-level cache.
-constexpr uint32_t kMostSlots = 65536;
 
-// What a row costs in a histogram, in dense cells. Trees that sample columns skip dense cells but not sparse ones.
-constexpr double kSparseCellCost = 2.2;
-constexpr double kSparseRowCost = 20;
-
-void choose_homes(Matrix& matrix) {
-  const auto saving = [&](size_t c) {
+/// The bundle's value for `count` rows from `first`.
+void bundle_rows(const Matrix& matrix, const Bundle& bundle, size_t first, size_t count, uint8_t* __restrict values) {
+  std::fill_n(values, count, 0);
+  for (const uint32_t c : bundle.columns) {
     const StoredColumn& stored = matrix.stored[c];
-    return matrix.columns[c].usable() && stored.bins <= kByteBins ? 1 - kSparseCellCost * stored.uncommon_share : 0;
-  };
-  double total_saving = 0;
-  for (size_t c = 0; c < matrix.stored.size(); ++c) total_saving += std::max(saving(c), 0.0);
-
-  for (uint32_t c = 0; c < matrix.stored.size(); ++c) {
-    StoredColumn& stored = matrix.stored[c];
-    if (!matrix.columns[c].usable()) continue;
-    if (stored.bins > kByteBins) {
-      stored.home = Home::kOwn;
-    } else if (total_saving > kSparseRowCost && saving(c) > 0) {
-      if (matrix.sparse.empty() || matrix.sparse.back().slots + stored.bins > kMostSlots) matrix.sparse.emplace_back();
-      SparseBlock& block = matrix.sparse.back();
-      stored.home = Home::kSparse;
-      stored.block = matrix.sparse.size() - 1;
-      stored.offset = std::exchange(block.slots, block.slots + stored.bins);
-      block.columns.push_back(c);
-    } else {
-      if (matrix.panels.empty() || matrix.panels.back().columns.size() == kPanelColumns) matrix.panels.emplace_back();
-      stored.home = Home::kPanel;
-      stored.block = matrix.panels.size() - 1;
-      stored.offset = matrix.panels.back().columns.size();
-      matrix.panels.back().columns.push_back(c);
-    }
+    const auto radix = static_cast<uint8_t>(stored.bins - stored.first_bin);
+    const auto lowest = static_cast<uint8_t>(stored.first_bin);
+    const uint8_t* bins = stored.bytes + first;
+    for (size_t i = 0; i < count; ++i) values[i] = static_cast<uint8_t>(values[i] * radix + bins[i] - lowest);
   }
 }
 
 void fill_panel(const Matrix& matrix, Panel& panel) {
   // A little padding is worth it where it keeps every row inside one cache line.
-  const size_t columns = panel.columns.size();
-  const size_t width = panel.width = 4 * std::bit_ceil(columns) <= 5 * columns ? std::bit_ceil(columns) : columns;
-  panel.cells = Buffer<uint8_t>(matrix.training_rows() * width);
-  parallel_ranges(matrix.training_rows(), kRowsPerTask, [&](size_t begin, size_t end) {
+  const size_t bundles = panel.bundles.size();
+  const size_t width = panel.width = 3 * std::bit_ceil(bundles) <= 4 * bundles ? std::bit_ceil(bundles) : bundles;
+  panel.cells = Buffer<uint8_t>(matrix.training_rows() * width + kWindowBytes);
+  parallel_ranges(matrix.training_rows(), kRowsPerTask, [&, width](size_t begin, size_t end) {
+    std::array<uint8_t, kRowsAtOnce> values;
     for (size_t first = begin; first < end; first += kRowsAtOnce) {
       const size_t count = std::min(kRowsAtOnce, end - first);
-      for (size_t j = 0; j < columns; ++j) {
-        const uint8_t* from = matrix.stored[panel.columns[j]].bytes + first;
+      for (size_t j = 0; j < bundles; ++j) {
+        bundle_rows(matrix, panel.bundles[j], first, count, values.data());
         uint8_t* to = &panel.cells[first * width + j];
 #pragma GCC unroll 4
-        for (size_t i = 0, step = width; i < count; ++i) to[i * step] = from[i];
+        for (size_t i = 0, step = width; i < count; ++i) to[i * step] = values[i];
       }
     }
   });
@@ -116,7 +93,6 @@ void fill_sparse(const Matrix& matrix, SparseBlock& block) {
 }  // namespace
 
 void store_by_row(Matrix& matrix) {
-  choose_homes(matrix);
   for (Panel& panel : matrix.panels) fill_panel(matrix, panel);
   for (SparseBlock& block : matrix.sparse) fill_sparse(matrix, block);
 }

@@ -4,9 +4,10 @@
 // a multiple of 64 rows, a *word*.
 //
 // A histogram reads many columns of a few rows, so the training rows are stored by row as well. Dense columns share
-// *panels*, a cache line wide. A column that mostly holds one bin lists only its other cells, in a *sparse block*; the
-// common bin's sums are what is left of the node's. A column with more than 256 bins is read from its own array.
-// The choice changes no result.
+// *panels*, up to a cache line wide. Each byte of a panel's row is a *bundle*: one column, or several few-valued ones
+// as the digits of one number, so that a single addition serves them all. A column that mostly holds one bin lists only
+// its other cells, in a *sparse block*; the common bin's sums are what is left of the node's. A column with more than
+// 256 bins is read from its own array. These choices change no result.
 #pragma once
 
 #include <vector>
@@ -30,13 +31,22 @@ struct StoredColumn {
   uint16_t* shorts = nullptr;  // and otherwise.
   uint32_t common_bin = 0;
   double uncommon_share = 1;  // Of the sample.
+  uint32_t first_bin = 0;     // Of its digit in a bundle: 1 where no training row is missing.
   Home home = Home::kNone;
   uint32_t block = 0;   // Which panel or sparse block.
-  uint32_t offset = 0;  // Its byte in the panel's rows, or the slot of its bin 0 in the sparse block.
+  uint32_t offset = 0;  // Its bundle in the panel, or the slot of its bin 0 in the sparse block.
+};
+
+/// A panel's row is read this many bytes at a time.
+inline constexpr size_t kWindowBytes = 32;
+
+struct Bundle {
+  std::vector<uint32_t> columns;  // The highest digit first.
+  uint32_t values = 1;
 };
 
 struct Panel {
-  std::vector<uint32_t> columns;
+  std::vector<Bundle> bundles;
   size_t width = 0;
   Buffer<uint8_t> cells;
 };
@@ -63,7 +73,10 @@ struct Matrix : BinnedData {
 /// Finds the cuts, and stores the columns in both layouts.
 std::shared_ptr<const Matrix> bin_matrix(const BinRequest& request);
 
-/// Builds the panels and sparse blocks from the columns.
+/// Decides which columns go to which panels and sparse blocks.
+void choose_homes(Matrix& matrix);
+
+/// Fills the panels and sparse blocks from the columns.
 void store_by_row(Matrix& matrix);
 
 }  // namespace foldboost::cpu

@@ -6,7 +6,7 @@ namespace foldboost::cpu {
 namespace {
 
 constexpr size_t kArenaBlockWords = size_t{1} << 18;
-constexpr size_t kWordsAhead = 24;
+constexpr size_t kWordsAhead = 64;
 
 /// A thread's room for a list whose length is not known yet.
 RowWord* spare_words(size_t count) {
@@ -24,6 +24,7 @@ std::array<RowList, 2> move_out(const RowList& rows, const Bin* bins, const uint
   RowWord* stayed = words;
   RowWord* moved = spare;
   uint32_t moved_in_bag = 0;
+  for (size_t i = 0; i < std::min(count, kWordsAhead); ++i) __builtin_prefetch(bins + words[i].word * kWordRows);
   for (size_t i = 0; i < count; ++i) {
     __builtin_prefetch(bins + words[std::min(i + kWordsAhead, count - 1)].word * kWordRows);
     const RowWord from = words[i];
@@ -39,11 +40,9 @@ std::array<RowList, 2> move_out(const RowList& rows, const Bin* bins, const uint
 
 }  // namespace
 
-std::span<RowWord> RowList::between(size_t begin, size_t end) const {
-  const auto word_of = [](const RowWord& entry) -> size_t { return entry.word; };
-  const auto first = std::ranges::lower_bound(words, begin, {}, word_of);
-  const auto reach = first + std::min<ptrdiff_t>(words.end() - first, static_cast<ptrdiff_t>(end - begin));
-  return {first, std::ranges::lower_bound(first, reach, end, {}, word_of)};
+size_t RowList::words_before(size_t word) const {
+  return std::ranges::partition_point(words, [word](const RowWord& entry) { return entry.word < word; }) -
+         words.begin();
 }
 
 std::span<RowWord> RowArena::copy(std::span<const RowWord> words) {

@@ -3,6 +3,7 @@
 // ride along for next to nothing, so no tree is ever walked to update scores.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -22,8 +23,8 @@ struct RowList {
   std::span<RowWord> words;  // Rising.
   uint32_t in_bag = 0;
 
-  /// The part of the list from one word up to another.
-  std::span<RowWord> between(size_t begin, size_t end) const;
+  /// How many of its words are below that one.
+  size_t words_before(size_t word) const;
 };
 
 /// Memory for one tree's lists, kept for the next tree.
@@ -50,10 +51,11 @@ std::array<RowList, 2> partition(const RowList& rows, const StoredColumn& column
 
 /// Row numbers, a block at a time.
 struct RowBlock {
-  static constexpr size_t kRows = 2048;
-  static constexpr size_t kSlack = 2 * kWordRows;  // For the last word, and for reading ahead.
+  static constexpr size_t kRows = 1024;
+  static constexpr size_t kMostRows = kRows + kWordRows;
+  static constexpr size_t kRowsAhead = 32;  // The list is followed by this many zeros, for reading ahead.
 
-  std::array<uint32_t, kRows + kSlack> rows;
+  std::array<uint32_t, kMostRows + kRowsAhead> rows;
   size_t count = 0;
 
   /// Lists rows from the front of `words`, and drops those words. Only rows in `bag` are listed, unless it is null.
@@ -70,9 +72,10 @@ struct RowBlock {
       }
       words = words.subspan(i);
       count = listed;
+      std::fill_n(&rows[listed], kRowsAhead, 0);
     };
     if (rows_per_word < 1.3) return take_by([](auto... args) { list_few_rows<2>(args...); });
-    if (rows_per_word < 3) return take_by([](auto... args) { list_few_rows<4>(args...); });
+    if (rows_per_word < 2.5) return take_by([](auto... args) { list_few_rows<4>(args...); });
     if (rows_per_word < 6) return take_by([](auto... args) { list_few_rows<8>(args...); });
     take_by([isa](auto... args) { list_many_rows(isa, args...); });
   }

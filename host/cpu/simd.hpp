@@ -24,7 +24,8 @@ using IsaTag = std::integral_constant<Isa, kIsa>;
 
 template <class Kernel>
 [[FB_AVX2, gnu::flatten]] auto run_avx2(const Kernel& kernel) {
-  return kernel(IsaTag<Isa::kAvx2>{});
+  const Kernel own = kernel;  // No store can reach this copy, so what it captures stays in registers.
+  return own(IsaTag<Isa::kAvx2>{});
 }
 #endif
 

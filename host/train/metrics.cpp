@@ -58,10 +58,27 @@ double sum_terms(const SetPlan& set, const Term& term) {
   });
 }
 
+/// The rows of one class within a chunk, found without a branch on their labels.
+struct ClassRows {
+  ClassRows(const SetPlan& set, size_t first, size_t rows, bool positive) {
+    size_t found = 0;
+    for (size_t i = 0; i < rows; ++i) {
+      places[found] = static_cast<uint16_t>(i);
+      found += (set.labels[first + i] > 0) == positive ? 1 : 0;
+    }
+    count = found;
+  }
+
+  std::array<uint16_t, kSumChunk> places;
+  size_t count;
+};
+
 Ranking one_class(const SetPlan& set, const ScoreView& view, bool positive) {
   Ranking ranking(set.fixed_weights);
-  for (size_t row = 0; row < set.labels.size(); ++row) {
-    if ((set.labels[row] > 0) == positive) ranking.add(sort_key(view.at(row)), row);
+  ranking.reserve(positive ? set.totals.positives : set.totals.negatives);
+  for (size_t first = 0; first < set.labels.size(); first += kSumChunk) {
+    const ClassRows own(set, first, std::min<size_t>(kSumChunk, set.labels.size() - first), positive);
+    for (size_t i = 0; i < own.count; ++i) ranking.add(sort_key(view.at(first + own.places[i])), first + own.places[i]);
   }
   return ranking;
 }
@@ -72,18 +89,16 @@ double auc_sum(const SetPlan& set, const ScoreView& view) {
   const Ranked rare = ranking.sort();
   return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
     std::array<uint64_t, kSumChunk + kSearchLanes> keys;
-    std::array<uint16_t, kSumChunk + 1> places;
-    size_t common = 0;
-    for (size_t i = 0; i < count; ++i) {
-      keys[common] = sort_key(view.at(first + i));
-      places[common] = static_cast<uint16_t>(i);
-      common += (set.labels[first + i] > 0) != rare_is_positive ? 1 : 0;
-    }
+    const ClassRows own(set, first, count, !rare_is_positive);
+    const size_t common = own.count;
+    for (size_t i = 0; i < common; ++i) keys[i] = sort_key(view.at(first + own.places[i]));
     std::fill_n(&keys[common], kSearchLanes, 0);
     for (size_t i = 0; i < common; i += kSearchLanes) {
-      const auto below = count_below_each(std::span(rare.keys, rare.count), &keys[i]);
+      std::array<const uint64_t*, kSearchLanes> at;
+      at.fill(rare.keys);
+      skip_lower_keys(at, rare.count, &keys[i]);
       for (size_t j = 0; j < std::min(kSearchLanes, common - i); ++j) {
-        terms[places[i + j]] = rare.midrank(keys[i + j], below[j]);
+        terms[own.places[i + j]] = rare.midrank(keys[i + j], at[j] - rare.keys);
       }
     }
   });

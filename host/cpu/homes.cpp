@@ -1,0 +1,92 @@
+// Chooses each column's place in the row-wise layout, by what it will cost a histogram.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "cpu/matrix.hpp"
+
+namespace foldboost::cpu {
+namespace {
+
+constexpr size_t kPanelBundles = 64;
+constexpr uint32_t kMostSlots = 65536;
+constexpr size_t kRowsPerJointValue = 128;  // Parting a bundle's sums must stay cheap beside adding a node's rows.
+
+// What a row costs, in additions to a bundle. Trees that sample columns skip bundles, but not sparse cells.
+constexpr double kSparseCellCost = 2.4;
+constexpr double kSparseRowCost = 20;
+
+uint32_t radix_of(const StoredColumn& stored) { return stored.bins - stored.first_bin; }
+
+/// What a column would save by being sparse rather than a share of a bundle.
+double sparse_saving(const StoredColumn& stored, uint32_t most_values) {
+  const double per_bundle = std::floor(std::log2(most_values) / std::log2(std::max(radix_of(stored), 2U)));
+  return 1 / std::max(per_bundle, 1.0) - kSparseCellCost * stored.uncommon_share;
+}
+
+void add_sparse(Matrix& matrix, uint32_t column) {
+  StoredColumn& stored = matrix.stored[column];
+  if (matrix.sparse.empty() || matrix.sparse.back().slots + stored.bins > kMostSlots) matrix.sparse.emplace_back();
+  SparseBlock& block = matrix.sparse.back();
+  stored.home = Home::kSparse;
+  stored.block = matrix.sparse.size() - 1;
+  stored.offset = std::exchange(block.slots, block.slots + stored.bins);
+  block.columns.push_back(column);
+}
+
+/// First fit, the largest columns first.
+std::vector<Bundle> make_bundles(const Matrix& matrix, std::vector<uint32_t> columns, uint32_t most_values) {
+  std::ranges::stable_sort(columns, std::greater(), [&](uint32_t c) { return radix_of(matrix.stored[c]); });
+  std::vector<Bundle> bundles;
+  size_t first_open = 0;  // Those before it cannot take even a flag.
+  for (const uint32_t c : columns) {
+    const uint32_t radix = radix_of(matrix.stored[c]);
+    while (first_open < bundles.size() && bundles[first_open].values * 2 > most_values) ++first_open;
+    auto home = std::find_if(bundles.begin() + static_cast<ptrdiff_t>(first_open), bundles.end(),
+                             [&](const Bundle& bundle) { return bundle.values * radix <= most_values; });
+    if (home == bundles.end()) home = bundles.emplace(home);
+    home->columns.push_back(c);
+    home->values *= radix;
+  }
+  return bundles;
+}
+
+void add_bundle(Matrix& matrix, Bundle bundle) {
+  if (matrix.panels.empty() || matrix.panels.back().bundles.size() == kPanelBundles) matrix.panels.emplace_back();
+  for (const uint32_t c : bundle.columns) {
+    StoredColumn& stored = matrix.stored[c];
+    stored.home = Home::kPanel;
+    stored.block = matrix.panels.size() - 1;
+    stored.offset = matrix.panels.back().bundles.size();
+    if (bundle.columns.size() == 1) stored.first_bin = 0;  // Alone, its value is its bin.
+  }
+  matrix.panels.back().bundles.push_back(std::move(bundle));
+}
+
+}  // namespace
+
+void choose_homes(Matrix& matrix) {
+  const auto most_values =
+      static_cast<uint32_t>(std::clamp<size_t>(matrix.training_rows() / kRowsPerJointValue, 4, kByteBins));
+  std::vector<uint32_t> dense;
+  double total_saving = 0;
+  for (uint32_t c = 0; c < matrix.stored.size(); ++c) {
+    StoredColumn& stored = matrix.stored[c];
+    if (!matrix.columns[c].usable()) continue;
+    if (stored.bins > kByteBins) {
+      stored.home = Home::kOwn;
+      continue;
+    }
+    stored.first_bin = std::memchr(stored.bytes, 0, matrix.training_rows()) == nullptr ? 1 : 0;
+    total_saving += std::max(sparse_saving(stored, most_values), 0.0);
+    dense.push_back(c);
+  }
+  std::erase_if(dense, [&](uint32_t c) {
+    const bool sparse = total_saving > kSparseRowCost && sparse_saving(matrix.stored[c], most_values) > 0;
+    if (sparse) add_sparse(matrix, c);
+    return sparse;
+  });
+  for (Bundle& bundle : make_bundles(matrix, dense, most_values)) add_bundle(matrix, std::move(bundle));
+}
+
+}  // namespace foldboost::cpu
