@@ -118,7 +118,7 @@ void part_joint(const HistogramLayout::Joint& joint, Packed* scratch) {
       const Packed* own = sums + value * stretch;
       if (digit.scratch != HistogramLayout::Joint::kUnused)
         scratch[digit.scratch + value] = std::accumulate(own, own + stretch, Packed{0});
-      if (value == 0 || stretch == 1) continue;
+      if (value == 0 || &digit == &joint.digits.back()) continue;
 #pragma GCC ivdep
       for (size_t i = 0; i < stretch; ++i) sums[i] += own[i];
     }
