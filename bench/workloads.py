@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -176,3 +177,23 @@ OTHER_WORKLOADS = {
     "leafy": Workload(higgs, 300_000, 1, 20, _BINARY | {"num_leaves": 1_000}),
     "tiny": Workload(loans, 1_000, 5, 100, _BINARY),
 }
+
+
+def from_file(path: Path, target: str) -> Workload:
+    """A user's table with default parameters. Text is categorical, and the objective follows from the target."""
+    import pandas as pd  # noqa: PLC0415
+
+    frame = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, engine="pyarrow")
+    labels = frame.dropna(subset=target).pop(target)
+    frame = frame.loc[labels.index].drop(columns=target)
+    codes, classes = pd.factorize(labels, sort=True)
+    params: Params = _BINARY
+    if len(classes) > 2 and pd.api.types.is_numeric_dtype(labels):  # noqa: PLR2004
+        codes, params = labels.to_numpy(), {"objective": "regression", "metric": "rmse"}
+    elif len(classes) > 2:  # noqa: PLR2004
+        params = {"objective": "multiclass", "metric": "multi_logloss", "num_class": len(classes)}
+    text = [i for i, kind in enumerate(frame.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
+    for name in frame.columns[text]:
+        frame[name] = pd.Series(pd.factorize(frame[name])[0], index=frame.index).replace(-1, np.nan)
+    x, y = frame.to_numpy(np.float32, na_value=np.nan), codes.astype(np.float64)
+    return Workload(lambda _, rows: (x[:rows], y[:rows]), len(y), 5, 100, params, text)

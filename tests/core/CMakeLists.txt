@@ -1,0 +1,1 @@
+foldboost_test(core foldboost_base)

@@ -1,0 +1,1 @@
+foldboost_test(train foldboost_reference foldboost_cpu)
