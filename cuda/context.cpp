@@ -51,9 +51,9 @@ void check(cudaError_t status, std::string_view action) {
   throw CudaError(message);
 }
 
-Handle<cudaStream_t> make_stream() {
+Handle<cudaStream_t> make_stream(unsigned flags) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  check(cudaStreamCreateWithFlags(&stream, flags), "create a stream");
   return {stream, cudaStreamDestroy};
 }
 
@@ -64,7 +64,8 @@ Context::Context(int device) : device_(device) {
   name_ = properties.name;
   limits_ = limits_of(properties);
   pool_ = make_pool(device);
-  stream_ = make_stream();
+  // This kind of stream follows the legacy default stream, on which the maker of a DLPack array orders its work.
+  stream_ = make_stream(cudaStreamDefault);
 }
 
 Context::~Context() {

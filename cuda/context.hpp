@@ -24,7 +24,7 @@ struct Limits {
 template <class Pointer>
 using Handle = std::unique_ptr<std::remove_pointer_t<Pointer>, cudaError_t (*)(Pointer)>;
 
-Handle<cudaStream_t> make_stream();
+Handle<cudaStream_t> make_stream(unsigned flags);
 
 class Staging;
 

@@ -61,7 +61,7 @@ void Graph::loop(Context& context, const std::function<void(LoopHandle)>& body) 
 
 // Recording has a stream of its own, so that memory released meanwhile is not taken for a step of the graph.
 void Graph::record_into(Context& context, cudaGraph_t graph, const std::function<void()>& record) {
-  const Handle<cudaStream_t> stream = make_stream();
+  const Handle<cudaStream_t> stream = make_stream(cudaStreamNonBlocking);
   check(cudaStreamBeginCaptureToGraph(stream.get(), graph, nullptr, nullptr, 0, kMode), "record a graph");
   cudaStream_t outer = std::exchange(context.recording_, stream.get());
   const auto finish = [&] {
