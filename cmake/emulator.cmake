@@ -15,6 +15,19 @@ function(foldboost_emulate target kind)
   endif()
 endfunction()
 
+# NAME.TOOL runs NAME_tests_gpu under compute-sanitizer, but only for `ctest -C sanitized`. Some tests provoke errors
+# from the runtime, so those are not reported.
+function(foldboost_sanitized_test name tool)
+  find_program(FOLDBOOST_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
+  set(filter ${ARGN})
+  list(TRANSFORM filter PREPEND --gtest_filter=)
+  if(FOLDBOOST_SANITIZER)
+    add_test(NAME ${name}.${tool} CONFIGURATIONS sanitized COMMAND ${FOLDBOOST_SANITIZER} --tool ${tool}
+             --error-exitcode 1 --report-api-errors no $<TARGET_FILE:${name}_tests_gpu> ${filter})
+    set_tests_properties(${name}.${tool} PROPERTIES LABELS ${tool} RESOURCE_LOCK gpu)
+  endif()
+endfunction()
+
 # foldboost_device_test(NAME [DEVICE NAME...] [HOST TARGET...] [ASAN_FILTER F] [TSAN_FILTER F] [EMULATOR_ONLY]) makes
 # NAME_tests_plain, _asan, _tsan and _gpu from the *_test.cpp and *_test.cu files of the current folder, and the tests
 # NAME.plain and so on. A filter is a --gtest_filter that keeps a slow mode to small cases. NAME.gpu skips with no GPU.
@@ -40,5 +53,7 @@ function(foldboost_device_test name)
     target_link_libraries(${name}_tests_gpu PRIVATE foldboost_gpu_test_main ${arg_DEVICE} ${host})
     add_test(NAME ${name}.gpu COMMAND ${name}_tests_gpu)
     set_tests_properties(${name}.gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+    foldboost_sanitized_test(${name} memcheck ${arg_ASAN_FILTER})
+    foldboost_sanitized_test(${name} racecheck ${arg_TSAN_FILTER})
   endif()
 endfunction()

@@ -15,6 +15,7 @@ namespace {
 constexpr size_t kMostInterleaved = 64;    // Columns read together: whole cache lines, and still large copies.
 constexpr size_t kInterleavedRows = 1024;  // For a thread at a time, so that those lines stay in its cache.
 constexpr size_t kContiguousRows = 65536;
+constexpr size_t kMostUnstagedBytes = size_t{256} << 10;  // A small job would spend longer on pinning than it saved.
 
 struct Transfer {
   const Column* from;
@@ -46,6 +47,9 @@ void send(Context& context, std::span<const Transfer> group) {
   size_t row_bytes = 0;
   for (const Transfer& transfer : group) row_bytes += transfer.cell_bytes;
   const size_t rows = group.front().from->rows;
+  if (const ColumnView& view = group.front().from->view; view.stride == 1 && rows * row_bytes <= kMostUnstagedBytes) {
+    return copy(context, group.front().to, static_cast<const std::byte*>(view.data), rows * row_bytes);
+  }
   const size_t stretch = Staging::kBytes / row_bytes;
   for (size_t first = 0; first < rows; first += stretch) {
     const size_t count = std::min(stretch, rows - first);

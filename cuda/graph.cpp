@@ -43,11 +43,11 @@ Graph::Graph(Context& context, const std::function<void()>& record) : context_(c
   check(cudaSetDevice(context.device()), "select the GPU");
   cudaGraph_t created = nullptr;
   check(cudaGraphCreate(&created, 0), "create a graph");
-  const Handle<cudaGraph_t> graph(created, cudaGraphDestroy);
-  record_into(context, graph.get(), record);
+  graph_.reset(created);
+  record_into(context, created, record);
   memory_ = std::exchange(context.recorded_memory_, {});
   cudaGraphExec_t executable = nullptr;
-  check(cudaGraphInstantiate(&executable, graph.get(), 0), "prepare a graph");
+  check(cudaGraphInstantiate(&executable, created, 0), "prepare a graph");
   executable_.reset(executable);
 }
 

@@ -21,6 +21,7 @@ class Graph {
   void launch() const;
 
   /// While a graph is recorded, adds a loop. Each replay runs it at least once, and until a kernel in it says stop.
+  /// Loops do not nest.
   static void loop(Context& context, const std::function<void(LoopHandle)>& body);
 
  private:
@@ -28,6 +29,7 @@ class Graph {
 
   std::shared_ptr<Context> context_;
   std::vector<std::shared_ptr<void>> memory_;
+  Handle<cudaGraph_t> graph_{nullptr, cudaGraphDestroy};  // It owns the loops' handles.
   Handle<cudaGraphExec_t> executable_{nullptr, cudaGraphExecDestroy};
 };
 

@@ -65,8 +65,8 @@ __device__ void sum_in_place(double* sums, uint32_t count) {
   }
 }
 
-__global__ void __launch_bounds__(kThreads) sum_terms(const Task* __restrict__ tasks, const uint32_t* chunk_tasks,
-                                                      double* chunk_sums, uint32_t* finished_chunks) {
+__global__ void __launch_bounds__(kThreads, 2) sum_terms(const Task* __restrict__ tasks, const uint32_t* chunk_tasks,
+                                                         double* chunk_sums, uint32_t* finished_chunks) {
   FB_SHARED(terms, double[kSumChunk]);
   const uint32_t task_index = chunk_tasks[blockIdx.x];
   const Task& task = tasks[task_index];

@@ -1,0 +1,2 @@
+add_executable(gpu_ceilings ceilings.cu)
+target_link_libraries(gpu_ceilings PRIVATE foldboost_cuda)
