@@ -49,6 +49,7 @@ Graph::Graph(Context& context, const std::function<void()>& record) : context_(c
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, created, 0), "prepare a graph");
   executable_.reset(executable);
+  context.wait();  // Or compute-sanitizer takes a loop's use of new memory for a use before its allocation.
 }
 
 void Graph::launch() const { check(cudaGraphLaunch(executable_.get(), context_->stream()), "launch a graph"); }

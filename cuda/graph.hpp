@@ -16,6 +16,7 @@ class Graph {
  public:
   /// Records what `record` queues on the context: kernels, fills, copies of device or pinned memory, the calls of
   /// primitives.hpp, and loops. It must not wait. Memory allocated meanwhile lives as long as the graph.
+  /// Waits for the stream at the end.
   Graph(Context& context, const std::function<void()>& record);
 
   void launch() const;
