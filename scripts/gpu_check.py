@@ -5,6 +5,7 @@ the same card and commit. With a bundle from scripts/gpu-bundle.sh, no network i
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import shlex
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,21 +28,26 @@ KEPT_LINES = 40  # Of a failed command's output.
 Record = dict[str, Any]
 
 
-class CannotRun(Exception):
+@dataclass
+class Stage:
+    options: list[str]
+    result: Any  # At first an earlier run's, if any. It is kept even if the stage then fails.
+
+
+class CannotRunError(Exception):
     """The machine lacks something, which is no fault of foldboost's."""
 
 
-def run(*command: str | Path, **variables: str) -> str:
+def run(*command: str | Path) -> str:
     """Shows a command's output as it comes, and returns it."""
     words = [str(word) for word in command]
     print("$", shlex.join(words), flush=True)
     if shutil.which(words[0]) is None:
-        raise CannotRun(f"{words[0]} was not found")
+        raise CannotRunError(f"{words[0]} was not found")
     lines = []
     with subprocess.Popen(
         words,
         cwd=ROOT,
-        env=os.environ | variables,
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -61,6 +68,11 @@ def ask(*command: str) -> str:
     return result.stdout.strip() if result.returncode == 0 else ""
 
 
+def commit() -> str:
+    changed = ask("git", "status", "--porcelain", "--", ".", ":!bench/results")
+    return ask("git", "rev-parse", "--short=12", "HEAD") + ("-dirty" if changed else "")
+
+
 def describe_machine() -> Record:
     fields = ("name", "compute_cap", "memory.total", "driver_version")
     first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
@@ -72,7 +84,7 @@ def describe_machine() -> Record:
     )
     return {
         "card": dict(zip(fields, card.split(", "), strict=True)) if card else None,
-        "commit": ask("git", "describe", "--always", "--dirty", "--abbrev=12") or ask("cat", str(BUNDLE / "commit")),
+        "commit": commit() or ask("cat", str(BUNDLE / "commit")),
         "nvcc": ask("nvcc", "--version").rpartition("\n")[2],
         "cores": len(os.sched_getaffinity(0)),
     }
@@ -95,7 +107,7 @@ def unpack_bundle() -> None:
     prepend("PYTHONPATH", BUILD / "python", *(UNPACKED / peer for peer in PEERS))
 
 
-def build(_: list[str]) -> None:
+def build(_: Stage) -> None:
     """builds everything with nvcc"""
     unpack_bundle()
     options = {
@@ -126,67 +138,90 @@ def ctest(label: str, *options: str) -> None:
         *options,
     )
     if "(Skipped)" in output:
-        raise CannotRun("a test was skipped:" + output.rpartition("did not run:")[2])
+        raise CannotRunError("a test was skipped:" + output.rpartition("did not run:")[2])
 
 
-def suite(_: list[str]) -> None:
+def suite(_: Stage) -> None:
     """runs the tests that compare the GPU with the CPU"""
     ctest("gpu")
 
 
 def sanitize(tool: str) -> None:
     if "FOLDBOOST_SANITIZER-NOTFOUND" in (BUILD / "CMakeCache.txt").read_text():
-        raise CannotRun("compute-sanitizer was not found")
+        raise CannotRunError("compute-sanitizer was not found")
     ctest(tool, "-C", "sanitized")
 
 
-def memcheck(_: list[str]) -> None:
+def memcheck(_: Stage) -> None:
     """runs the small tests under compute-sanitizer's memcheck"""
     sanitize("memcheck")
 
 
-def racecheck(_: list[str]) -> None:
+def racecheck(_: Stage) -> None:
     """runs the smallest tests under compute-sanitizer's racecheck"""
     sanitize("racecheck")
 
 
-def ceilings(_: list[str]) -> Any:
+def python(_: Stage) -> None:
+    """trains through Python, on NumPy and on CuPy arrays"""
+    for module in ("pytest", "cupy"):
+        if importlib.util.find_spec(module) is None:
+            raise CannotRunError(f"{module} is not installed")
+    run(sys.executable, "-m", "pytest", "tests/python/test_process.py", "-k", "cuda or cupy")
+
+
+def ceilings(stage: Stage) -> None:
     """measures the card's copy bandwidth, shared atomic rate and launch cost"""
-    return json.loads(run(BUILD / "bench/cuda/gpu_ceilings"))
+    stage.result = json.loads(run(BUILD / "bench/cuda/gpu_ceilings"))
 
 
-def benchmark(script: str, *options: str) -> Any:
+def run_benchmark(script: str, options: list[str], keep: Callable[[Any], None]) -> None:
     result = BUILD / "benchmark.json"
     result.unlink(missing_ok=True)
-    prepend("LD_LIBRARY_PATH", UNPACKED / "lightgbm/lightgbm/lib")  # Before NumPy loads an older C++ runtime.
-    run(sys.executable, ROOT / "bench" / script, "--json", result, *options)
-    return json.loads(result.read_text())
+    try:
+        run(sys.executable, ROOT / "bench" / script, "--device", "cuda", "--json", result, *options)
+    finally:
+        if result.exists():
+            keep(json.loads(result.read_text()))
 
 
-def bench(options: list[str]) -> Any:
+def equal(stage: Stage) -> None:
+    """compares the GPU's models with the CPU's on the workloads at full size"""
+
+    def keep(same: Record) -> None:
+        stage.result = same
+
+    run_benchmark("same_bytes.py", [], keep)
+
+
+def bench(stage: Stage) -> None:
     """times the workloads beside the peers; options after -- go to bench/compare.py"""
-    return benchmark("compare.py", "--device", "cuda", *options)
+
+    def keep(rows: list[Record]) -> None:
+        earlier = stage.result["rows"] if stage.result else []
+        rows = list({(row["workload"], row["engine"]): row for row in earlier + rows}.values())
+        failures = [f"{row['engine']} on {row['workload']}: {row['failure']}" for row in rows if row["failure"]]
+        stage.result = {"could not run": failures, "rows": rows}
+
+    prepend("LD_LIBRARY_PATH", UNPACKED / "lightgbm/lightgbm/lib")  # Before NumPy loads an older C++ runtime.
+    run_benchmark("compare.py", ["--repeats", "1", "--timeout", "60", *stage.options], keep)
 
 
-Stage = Callable[[list[str]], Any]
-STAGES: dict[str, Stage] = {stage.__name__: stage for stage in (build, suite, memcheck, racecheck, ceilings, bench)}
+STAGES = {step.__name__: step for step in (build, suite, memcheck, racecheck, python, equal, ceilings, bench)}
 
 
-def attempt(stage: Stage, options: list[str], obstacle: str | None) -> Record:
+def attempt(step: Callable[[Stage], None], stage: Stage, obstacle: str | None) -> Record:
     start = time.monotonic()
+    record: Record = {"status": "passed"}
     try:
         if obstacle is not None:
-            raise CannotRun(obstacle)
-        record = {"status": "passed", "result": stage(options)}
-    except CannotRun as error:
+            raise CannotRunError(obstacle)
+        step(stage)
+    except CannotRunError as error:
         record = {"status": "could not run", "reason": str(error)}
     except subprocess.CalledProcessError as error:
-        record = {
-            "status": "failed",
-            "reason": str(error),
-            "output": error.output.splitlines(),
-        }
-    return record | {"seconds": round(time.monotonic() - start, 1)}
+        record = {"status": "failed", "reason": f"exit status {error.returncode}", "output": error.output.splitlines()}
+    return record | {"seconds": round(time.monotonic() - start, 1), "result": stage.result}
 
 
 def earlier_stages(path: Path, machine: Record) -> Record:
@@ -228,7 +263,7 @@ def main() -> int:
     chosen = [name for name in STAGES if name == "build" or name in (arguments.stages or STAGES)]
     obstacle = None
     for name in chosen:
-        stages[name] = attempt(STAGES[name], options, obstacle)
+        stages[name] = attempt(STAGES[name], Stage(options, stages[name].get("result")), obstacle)
         arguments.out.write_text(json.dumps(machine | {"stages": stages}, indent=2) + "\n")
         if stages["build"]["status"] != "passed":
             obstacle = "the build did not finish"
