@@ -98,7 +98,7 @@ void Grower::expand(int32_t index, bool search_children) {
   const Branch& parent = branches_[index];
   Work& work = work_[index];
   const int32_t column = parent.split.column;
-  const auto lists = partition(work.rows, layout_->matrix.stored[column], parent.split, work.categories,
+  const auto lists = partition(work.rows, {layout_->matrix.stored[column], parent.split, work.categories},
                                2 * parent.split.left.h >= parent.sums.h, tree_rows_.bag, arena_);
   for (const int side : {0, 1}) {
     branches_[parent.left + side] =

@@ -30,10 +30,11 @@ void set_leaf_quantiles(const FitPlan& plan, std::span<const LeafRows> leaves, c
                         const double* scores) {
   const SetPlan& training = plan.sets[0];
   parallel_for(leaves.size(), [&](size_t leaf) {
-    Ranking residuals(training.fixed_weights);
+    Ranking residuals(leaves[leaf].branch->rows, training.fixed_weights);
+    size_t place = 0;
     for (const RowList& list : leaves[leaf].lists) {
       for_each_row(list, list.words, bag,
-                   [&](uint32_t row) { residuals.add(residual_key(scores[row], training.labels[row]), row); });
+                   [&](uint32_t row) { residuals.set(place++, residual_key(scores[row], training.labels[row]), row); });
     }
     leaves[leaf].branch->value = residuals.sort().quantile(leaf_quantile(plan.params.loss));
   });

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/parallel.hpp"
+
 namespace foldboost::cpu {
 namespace {
 
 constexpr size_t kArenaBlockWords = size_t{1} << 18;
+constexpr size_t kWordsPerTask = 4096;
 constexpr size_t kWordsAhead = 64;
 
 /// A thread's room for a list whose length is not known yet.
@@ -15,12 +18,16 @@ RowWord* spare_words(size_t count) {
   return spare.data();
 }
 
+struct Parted {
+  std::span<RowWord> stayed;
+  RowList moved;
+};
+
 /// The rows for which moves(bins of a word, its mask) has a bit go to a new list, and the others stay where they are.
 template <class Bin, class Moves>
-std::array<RowList, 2> move_out(const RowList& rows, const Bin* bins, const uint64_t* bag, RowWord* spare,
-                                Moves moves) {
-  RowWord* const words = rows.words.data();
-  const size_t count = rows.words.size();
+Parted move_out(std::span<RowWord> rows, const Bin* bins, const uint64_t* bag, RowWord* spare, Moves moves) {
+  RowWord* const words = rows.data();
+  const size_t count = rows.size();
   RowWord* stayed = words;
   RowWord* moved = spare;
   uint32_t moved_in_bag = 0;
@@ -35,7 +42,52 @@ std::array<RowList, 2> move_out(const RowList& rows, const Bin* bins, const uint
     moved += going != 0 ? 1 : 0;
     moved_in_bag += std::popcount(going & bag[from.word]);
   }
-  return {RowList{{words, stayed}, rows.in_bag - moved_in_bag}, RowList{{spare, moved}, moved_in_bag}};
+  return {{words, stayed}, {{spare, moved}, moved_in_bag}};
+}
+
+/// Moves out the rows that go left, or with `flip` all ones, those that go right.
+Parted part_stretch(std::span<RowWord> rows, const RowTest& test, uint64_t flip, const uint64_t* bag, RowArena& arena) {
+  RowWord* const spare = spare_words(rows.size());
+  const Split& split = test.split;
+  std::vector<uint8_t> set(split.is_categorical() ? ceil_div(std::max(test.column.bins, kByteBins), 8U) : 0);
+  for (const uint16_t bin : test.categories) set[bin / 8] |= 1U << bin % 8;
+
+  Parted parted = with_simd([&](auto isa) {
+    const auto part = [&](const auto* bins) {
+      if (split.is_categorical()) {
+        return move_out(rows, bins, bag, spare, [isa, flip, bits = set.data()](const auto* word, uint64_t mask) {
+          return bins_among(isa, word, bits, mask) ^ flip;
+        });
+      }
+      const uint32_t low = split.sends_left(0) ? 0 : 1;
+      const uint32_t high = bin_in(split.order);
+      return move_out(rows, bins, bag, spare,
+                      [=](const auto* word, uint64_t) { return bins_between(isa, word, low, high) ^ flip; });
+    };
+    return test.column.bins <= kByteBins ? part(test.column.bytes) : part(test.column.shorts);
+  });
+  parted.moved.words = arena.copy(parted.moved.words);
+  return parted;
+}
+
+Parted part_in_parallel(std::span<RowWord> rows, const RowTest& test, uint64_t flip, const uint64_t* bag,
+                        RowArena& arena) {
+  std::vector<Parted> pieces(ceil_div(rows.size(), kWordsPerTask));
+  parallel_ranges(rows.size(), kWordsPerTask, [&](size_t begin, size_t end) {
+    pieces[begin / kWordsPerTask] = part_stretch(rows.subspan(begin, end - begin), test, flip, bag, arena);
+  });
+  size_t moved_words = 0;
+  for (const Parted& piece : pieces) moved_words += piece.moved.words.size();
+  RowList moved{arena.take(moved_words)};
+  RowWord* stayed_end = rows.data();
+  RowWord* moved_end = moved.words.data();
+  for (const Parted& piece : pieces) {
+    std::memmove(stayed_end, piece.stayed.data(), piece.stayed.size_bytes());
+    stayed_end += piece.stayed.size();
+    moved_end = std::copy_n(piece.moved.words.data(), piece.moved.words.size(), moved_end);
+    moved.in_bag += piece.moved.in_bag;
+  }
+  return {{rows.data(), stayed_end}, moved};
 }
 
 }  // namespace
@@ -45,14 +97,16 @@ size_t RowList::words_before(size_t word) const {
          words.begin();
 }
 
+std::span<RowWord> RowArena::take(size_t words) {
+  const std::scoped_lock lock(mutex_);
+  for (; block_ < blocks_.size() && used_ + words > blocks_[block_].size(); used_ = 0) ++block_;
+  if (block_ == blocks_.size()) blocks_.emplace_back(std::min(16 * words, kArenaBlockWords) + words + 1);
+  return {blocks_[block_].data() + std::exchange(used_, used_ + words), words};
+}
+
 std::span<RowWord> RowArena::copy(std::span<const RowWord> words) {
-  std::unique_lock lock(mutex_);
-  for (; block_ < blocks_.size() && used_ + words.size() > blocks_[block_].size(); used_ = 0) ++block_;
-  if (block_ == blocks_.size()) blocks_.emplace_back(std::min(16 * words.size(), kArenaBlockWords) + words.size() + 1);
-  const std::span<RowWord> place(&blocks_[block_][used_], words.size());
-  used_ += words.size();
-  lock.unlock();
-  std::ranges::copy(words, place.begin());
+  const std::span<RowWord> place = take(words.size());
+  std::copy_n(words.data(), words.size(), place.data());
   return place;
 }
 
@@ -73,31 +127,13 @@ RowList all_words(const Matrix& matrix, const uint64_t* bag, RowArena& arena) {
   return {arena.copy({words, word}), in_bag};
 }
 
-std::array<RowList, 2> partition(const RowList& rows, const StoredColumn& column, const Split& split,
-                                 std::span<const uint16_t> categories, bool left_is_larger, const uint64_t* bag,
+std::array<RowList, 2> partition(const RowList& rows, const RowTest& test, bool left_is_larger, const uint64_t* bag,
                                  RowArena& arena) {
-  RowWord* const spare = spare_words(rows.words.size());
-  const uint64_t flip = left_is_larger ? ~uint64_t{0} : 0;
-  std::vector<uint8_t> set(split.is_categorical() ? ceil_div(std::max(column.bins, kByteBins), 8U) : 0);
-  for (const uint16_t bin : categories) set[bin / 8] |= 1U << bin % 8;
-
-  auto lists = with_simd([&](auto isa) {
-    const auto part = [&](const auto* bins) {
-      if (split.is_categorical()) {
-        return move_out(rows, bins, bag, spare, [isa, flip, bits = set.data()](const auto* word, uint64_t mask) {
-          return bins_among(isa, word, bits, mask) ^ flip;
-        });
-      }
-      const uint32_t low = split.sends_left(0) ? 0 : 1;
-      const uint32_t high = bin_in(split.order);
-      return move_out(rows, bins, bag, spare,
-                      [=](const auto* word, uint64_t) { return bins_between(isa, word, low, high) ^ flip; });
-    };
-    return column.bins <= kByteBins ? part(column.bytes) : part(column.shorts);
-  });
-  lists[1].words = arena.copy(lists[1].words);
-  if (!left_is_larger) std::swap(lists[0], lists[1]);
-  return lists;
+  const bool shared = rows.words.size() >= 2 * kWordsPerTask && idle_threads() > 0;
+  const Parted parted =
+      (shared ? part_in_parallel : part_stretch)(rows.words, test, left_is_larger ? ~uint64_t{0} : 0, bag, arena);
+  const RowList stayed{parted.stayed, rows.in_bag - parted.moved.in_bag};
+  return left_is_larger ? std::array{stayed, parted.moved} : std::array{parted.moved, stayed};
 }
 
 }  // namespace foldboost::cpu

@@ -30,6 +30,7 @@ struct RowList {
 /// Memory for one tree's lists, kept for the next tree.
 class RowArena {
  public:
+  std::span<RowWord> take(size_t words);
   std::span<RowWord> copy(std::span<const RowWord> words);
   void clear();
 
@@ -43,10 +44,16 @@ class RowArena {
 /// Every row of every set. `bag` has a mask for each word of the matrix.
 RowList all_words(const Matrix& matrix, const uint64_t* bag, RowArena& arena);
 
-/// Parts `rows`, whose memory passes to one of the children. `categories` are the bins that a categorical split sends
-/// left.
-std::array<RowList, 2> partition(const RowList& rows, const StoredColumn& column, const Split& split,
-                                 std::span<const uint16_t> categories, bool left_is_larger, const uint64_t* bag,
+/// A split, as a test on a column's bins.
+struct RowTest {
+  const StoredColumn& column;
+  const Split& split;
+  std::span<const uint16_t> categories;  // The bins that a categorical split sends left.
+};
+
+/// Parts `rows` into the left child's and the right's. Its memory passes to the child that is expected to be the
+/// larger.
+std::array<RowList, 2> partition(const RowList& rows, const RowTest& test, bool left_is_larger, const uint64_t* bag,
                                  RowArena& arena);
 
 /// Row numbers, a block at a time.

@@ -1,6 +1,7 @@
 #include "train/metrics.hpp"
 
 #include <array>
+#include <atomic>
 
 #include "base/parallel.hpp"
 #include "base/sort.hpp"
@@ -74,12 +75,16 @@ struct ClassRows {
 };
 
 Ranking one_class(const SetPlan& set, const ScoreView& view, bool positive) {
-  Ranking ranking(set.fixed_weights);
-  ranking.reserve(positive ? set.totals.positives : set.totals.negatives);
-  for (size_t first = 0; first < set.labels.size(); first += kSumChunk) {
-    const ClassRows own(set, first, std::min<size_t>(kSumChunk, set.labels.size() - first), positive);
-    for (size_t i = 0; i < own.count; ++i) ranking.add(sort_key(view.at(first + own.places[i])), first + own.places[i]);
-  }
+  Ranking ranking(positive ? set.totals.positives : set.totals.negatives, set.fixed_weights);
+  std::atomic<size_t> taken = 0;
+  parallel_ranges(set.labels.size(), kChunksPerTask * kSumChunk, [&](size_t begin, size_t end) {
+    for (size_t first = begin; first < end; first += kSumChunk) {
+      const ClassRows own(set, first, std::min<size_t>(kSumChunk, end - first), positive);
+      const size_t place = taken.fetch_add(own.count);
+      for (size_t i = 0; i < own.count; ++i)
+        ranking.set(place + i, sort_key(view.at(first + own.places[i])), first + own.places[i]);
+    }
+  });
   return ranking;
 }
 

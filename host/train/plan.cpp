@@ -123,8 +123,8 @@ std::vector<double> base_scores(const LossSettings& loss, const SetPlan& set) {
     return shares;
   }
   if (uses_leaf_quantiles(loss.objective)) {
-    Ranking ranking(set.fixed_weights);
-    for (size_t row = 0; row < rows; ++row) ranking.add(sort_key(set.labels[row]), row);
+    Ranking ranking(rows, set.fixed_weights);
+    for (size_t row = 0; row < rows; ++row) ranking.set(row, sort_key(set.labels[row]), row);
     return {ranking.sort().quantile(leaf_quantile(loss))};
   }
   double sum = 0;

@@ -10,13 +10,17 @@ namespace foldboost {
 /// Collects keys and sorts them, on the host, into a Ranked.
 class Ranking {
  public:
-  /// `weights` holds the fixed weight of every row that may be added, or is empty.
-  explicit Ranking(std::span<const int64_t> weights) : weights_(weights) {}
+  /// `weights` holds the fixed weight of every row that may be set, or is empty.
+  Ranking(size_t count, std::span<const int64_t> weights)
+      : weights_(weights), entries_(weights.empty() ? 0 : count), keys_(weights.empty() ? count : 0) {}
 
-  void reserve(size_t count) { weights_.empty() ? keys_.reserve(count) : entries_.reserve(count); }
-
-  void add(uint64_t key, size_t row) {
-    weights_.empty() ? keys_.push_back(key) : entries_.push_back({key, weights_[row]});
+  /// Threads may set different places at once.
+  void set(size_t place, uint64_t key, size_t row) {
+    if (weights_.empty()) {
+      keys_[place] = key;
+    } else {
+      entries_[place] = {key, weights_[row]};
+    }
   }
 
   /// Call once. Equal keys become one, with their weights added. The result lives as long as this object.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "cpu/backend.hpp"
 #include "tests/reference/cases.hpp"
 
@@ -110,6 +111,22 @@ TEST(Learning, BadTargetsAreNamed) {
   expect_refused({{1, 3}}, {{"objective", "multiclass"}, {"num_class", "3"}}, "a class");
   expect_refused({{1, 1}}, {{"objective", "binary"}}, "only one class");
   expect_refused({{1, 2}}, {{"early_stopping_round", "3"}}, "validation set");
+}
+
+TEST(Metrics, ALongAucIsTheSameOnAnyThreads) {
+  std::mt19937 random(5);
+  Targets targets;
+  std::vector<double> scores;
+  for (int row = 0; row < 200'000; ++row) {
+    targets.labels.push_back(static_cast<double>(random() % 2));
+    targets.weights.push_back(static_cast<double>(random() % 7) / 3);
+    scores.push_back(row % 3 == 0 ? 0 : std::normal_distribution(targets.labels.back(), 1.0)(random));
+  }
+  const auto auc = [&](int threads) {
+    const ThreadScope scope(threads);
+    return evaluate(Metric::kAuc, {Objective::kBinary}, scores, targets);
+  };
+  EXPECT_EQ(auc(1), auc(6));
 }
 
 TEST(Metrics, RankingMetricsMatchACountOfPairs) {

@@ -23,6 +23,9 @@ std::vector<reference::Case> large_cases() {
       reference::make_case(2, {12'000, std::vector(70, kContinuous)},
                            {{"num_iterations", "2"}, {"boost_from_average", "0"}})};
   cases[1].targets[0].labels[0] = 1e6;
+  // Long enough for them to share a partition, and the sort of an AUC.
+  cases.push_back(reference::make_case(3, {600'000, {kContinuous, kText}},
+                                       {{"objective", "binary"}, {"num_iterations", "1"}, {"num_leaves", "5"}}));
   return cases;
 }
 
