@@ -30,8 +30,20 @@ struct Sample {
   const uint64_t* keys;
   uint32_t size;
 
-  FB_HD uint32_t run_begin(uint32_t i) const { return count_below(keys, i, keys[i]); }
-  FB_HD uint32_t run_end(uint32_t i) const { return i + count_below<true>(keys + i, size - i, keys[i]); }
+  // These search outwards in doubling steps. Most runs are short, and a GPU thread waits long for each distant load.
+  FB_HD uint32_t run_begin(uint32_t i) const {
+    uint32_t step = 1;
+    while (step <= i && keys[i - step] == keys[i]) step *= 2;
+    const uint32_t low = step > i ? 0 : i - step + 1;
+    return low + count_below(keys + low, i - step / 2 - low, keys[i]);
+  }
+
+  FB_HD uint32_t run_end(uint32_t i) const {
+    uint32_t step = 1;
+    while (step < size - i && keys[i + step] == keys[i]) step *= 2;
+    const uint32_t low = i + step / 2 + 1;
+    return low + count_below<true>(keys + low, i + lesser(step, size - i) - low, keys[i]);
+  }
 
   /// Halfway from value i - 1 to value i, or as near below value i as the two allow.
   FB_HD double edge_before(uint32_t i) const {

@@ -96,6 +96,21 @@ std::vector<std::vector<double>> binned(std::vector<double> values, const BinSet
   return bins;
 }
 
+TEST(Bins, RunsAreTheStandardLibrarysEqualRanges) {
+  std::mt19937 random(1);
+  for (uint32_t size = 1; size < 200; ++size) {
+    std::vector<uint64_t> keys(size);
+    for (uint64_t& key : keys) key = random() % (1 + size % 17);
+    std::ranges::sort(keys);
+    const Sample sample{keys.data(), size};
+    for (uint32_t i = 0; i < size; ++i) {
+      const auto run = std::ranges::equal_range(keys, keys[i]);
+      ASSERT_EQ(sample.run_begin(i), run.begin() - keys.begin());
+      ASSERT_EQ(sample.run_end(i), run.end() - keys.begin());
+    }
+  }
+}
+
 TEST(Bins, FewValuesGetABinEach) {
   const double next = std::nextafter(1.0, 2.0);
   EXPECT_EQ(binned({-kInfinity, -1e308, 1, next, 1.7e308, kInfinity}, {.min_data_in_bin = 1}),
