@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "jobs/average.hpp"
+#include "jobs/explain.hpp"
 #include "jobs/jobs.hpp"
 #include "jobs/outputs.hpp"
 #include "jobs/task.hpp"
@@ -47,7 +48,9 @@ class Runner {
         params_(task_params(task_, options.params)),
         seeds_(options.seeds),
         curves_(params_.metrics),
-        run_{.model = task_.model, .metric = metric_name(params_.metrics.front())} {}
+        run_{.model = task_.model, .metric = metric_name(params_.metrics.front())} {
+    run_.time = options.data.time;
+  }
 
   Run run() && {
     const size_t step = folds_at_once();
@@ -56,8 +59,10 @@ class Runner {
     }
     run_.model.params = describe_params(params_);
     if (!run_.fold_scores.empty()) pool_scores();
-    if (!task_.test_rows.empty()) run_.test = submission(run_.model, task_.test_ids, test_.take());
+    if (!task_.test_rows.empty()) run_.test = submission(run_.model, task_.test_ids, test_predictions());
     run_.importance = importance_table(run_.model);
+    run_.sample = sample_table();
+    add_findings(run_, task_.results);
     context_.lap("predict");
     run_.device = context_.backend().description();
     run_.seconds = context_.seconds();
@@ -132,6 +137,7 @@ class Runner {
     if (!fold.valid.empty()) {
       FoldScore scored = score_fold(prepared, params_, results);
       run_.fold_scores.push_back(scored.score);
+      unaveraged_.push_back(scored.unaveraged);
       predictions_.insert(predictions_.end(), scored.predictions.begin(), scored.predictions.end());
       for (size_t i = 0; i < results.size(); ++i) curves_.add(model.number, nth_seed(params_, i), results[i]);
     }
@@ -141,7 +147,7 @@ class Runner {
       model.forests.push_back(std::move(result.forest));
     }
     run_.best_iterations.push_back(static_cast<int>(std::lround(rounds / seeds_)));
-    run_.train_rows.push_back(fold.train.size());
+    run_.train_rows.push_back(prepared.targets.front().labels.size());
     run_.valid_rows.push_back(fold.valid.size());
     if (!task_.test_rows.empty()) test_.add(predict_fold(context_.backend(), model, prepared.test));
   }
@@ -155,6 +161,35 @@ class Runner {
     run_.deviation = variation.deviation;
     run_.oof = oof_table();
     run_.curves = curves_.table();
+    if (task_.results.average_by_uid) run_.findings.unaveraged = variation_of(unaveraged_).mean;
+    if (task_.uids) task_.details.columns.push_back(seen_column());
+    if (!task_.details.columns.empty()) run_.oof_details = task_.details;
+  }
+
+  std::vector<double> test_predictions() {
+    std::vector<double> predictions = test_.take();
+    if (task_.results.average_by_uid) {
+      known_uids(task_, all_rows(task_.targets.labels.size()), task_.test_rows).average(predictions);
+    }
+    return predictions;
+  }
+
+  Column seen_column() const {
+    std::vector<int8_t> seen(task_.scored.rows(), missing_cell<int8_t>());
+    for (const Fold& fold : task_.folds) {
+      const KnownUids known = known_uids(task_, fold.train, fold.valid);
+      for (size_t i = 0; i < fold.valid.size(); ++i) seen[fold.valid[i] - task_.first_scored] = known.seen(i) ? 1 : 0;
+    }
+    return make_column(kSeenColumn, std::move(seen));
+  }
+
+  Table sample_table() const {
+    const Rows rows = sample_rows(0, task_.scored.rows());
+    Column folds = run_.oof ? take(run_.oof->columns[task_.scored.columns.size() - 1], rows)
+                            : make_column("fold", std::vector<int32_t>(rows.size(), task_.fold_numbers.front()));
+    Table table = task_.sample;
+    add_column(table, std::move(folds));
+    return table;
   }
 
   Table oof_table() const {
@@ -184,6 +219,7 @@ class Runner {
   Run run_;
   std::vector<std::shared_ptr<const features::FoldState>> states_;
   std::vector<double> predictions_;  // Of each fold's scored rows in turn.
+  std::vector<double> unaveraged_;
   Average test_;
 };
 

@@ -19,7 +19,8 @@ Run train(Context& context, JobTables tables, const JobOptions& options);
 struct PredictOptions {
   std::optional<int> fold;  // Without it, the folds are averaged.
   bool contributions = false;
-  std::vector<Names> on;  // Without it, the keys of training.
+  std::vector<Names> on;     // Without it, the keys of training.
+  std::optional<int> top_k;  // Gives that many of the likeliest classes, in place of the probabilities.
 };
 
 /// The id if the rows have it, and then the prediction under the target's name. With several classes that column has

@@ -2,6 +2,7 @@
 // their meaning.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,8 @@ namespace foldboost {
 
 using Names = std::vector<std::string>;
 
+struct Run;
+
 /// A table, and those to left-join to it.
 struct Source {
   Table table;
@@ -23,9 +26,10 @@ struct Source {
 /// Jobs take these by value, so that they can free each column once they are done with it.
 struct JobTables {
   Source train;
-  std::optional<Source> valid;  // For train() only. With no joins of its own, it takes the training table's.
-  std::optional<Source> test;   // Likewise.
-  std::vector<Table> extra;     // Rows that are trained on and never scored.
+  std::optional<Source> valid;         // For train() only. With no joins of its own, it takes the training table's.
+  std::optional<Source> test;          // Likewise.
+  std::vector<Table> extra;            // Rows that are trained on and never scored.
+  std::shared_ptr<const Run> teacher;  // An earlier run on the same folds, for RowOptions.
 };
 
 /// Names of columns are empty where there is none.
@@ -41,6 +45,7 @@ struct DataOptions {
   Names categorical;
   std::string features;  // The program's text.
   std::string features_source = "features";
+  std::string uid;  // The column or feature that says which rows are one customer's.
 };
 
 enum class FoldKind : uint8_t { kDefault, kStratified, kShuffle, kTime, kGroup, kColumn };
@@ -58,11 +63,36 @@ struct FoldOptions {
   int64_t fold_seed = 0;
 };
 
+/// Chooses the rows whose prediction is beyond either bound.
+struct Cut {
+  std::optional<double> below;
+  std::optional<double> above;
+
+  bool is_set() const { return below || above; }
+  bool passes(double prediction) const { return (below && prediction < *below) || (above && prediction > *above); }
+};
+
+/// These change the rows that a fold trains on, and never those that it scores.
+struct RowOptions {
+  std::optional<double> undersample;  // The rows of the rarest class over those of the commonest, afterwards.
+  std::optional<double> oversample;
+  Cut extra;   // By the teacher's predictions: the extra rows to keep,
+  Cut pseudo;  // and the test rows to label.
+};
+
+struct ResultOptions {
+  bool average_by_uid = false;
+  std::optional<double> threshold;
+  std::optional<int> top_k;
+};
+
 struct JobOptions {
   DataOptions data;
   FoldOptions folds;
   ParamList params;
   int seeds = 1;  // Each fold averages this many fits, whose seeds count up from the `seed` parameter.
+  RowOptions rows;
+  ResultOptions results;
 };
 
 }  // namespace foldboost

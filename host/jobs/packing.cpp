@@ -4,6 +4,14 @@
 
 #include "base/error.hpp"
 
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value = in.is_null() ? std::nullopt : std::optional(in.get<T>());
+  }
+};
+
 namespace foldboost {
 
 // The binding compiles only if every field is listed, so a new option cannot be lost on its way to a sweep's worker.
@@ -12,9 +20,12 @@ namespace foldboost {
   inline void lists_every_field(const Type& options) { [[maybe_unused]] const auto& [__VA_ARGS__] = options; }
 
 EVERY_FIELD(DataOptions, target, id, time, weight, positive, extra_target, on, drop, categorical, features,
-            features_source)
+            features_source, uid)
 EVERY_FIELD(FoldOptions, split, folds, gap, group, fold_column, fold_seed)
-EVERY_FIELD(JobOptions, data, folds, params, seeds)
+EVERY_FIELD(Cut, below, above)
+EVERY_FIELD(RowOptions, undersample, oversample, extra, pseudo)
+EVERY_FIELD(ResultOptions, average_by_uid, threshold, top_k)
+EVERY_FIELD(JobOptions, data, folds, params, seeds, rows, results)
 
 std::string options_to_json(const JobOptions& options) {
   return nlohmann::json(options).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -29,7 +40,8 @@ JobOptions options_from_json(std::string_view text) {
 }
 
 TableList list_tables(const JobTables& tables) {
-  const auto& [train, valid, test, extra] = tables;  // Likewise, for a new kind of table.
+  const auto& [train, valid, test, extra, teacher] = tables;  // Likewise, for a new kind of table.
+  if (teacher) throw InputError("a sweep takes no teacher");
   TableList list;
   const auto add = [&](const char* role, const Source& source) {
     list.emplace_back(role, source.table);

@@ -63,6 +63,11 @@ Table predict(Context& context, const Model& model, Source rows, const PredictOp
   for (size_t k = 0; k < model.folds.size(); ++k) folds.push_back(k);
   if (options.fold) folds = {model.fold_index(*options.fold)};
 
+  if (options.top_k) {
+    if (options.contributions) throw InputError("--top-k does not go with --contributions");
+    check_top_k(*options.top_k, model.classes, model.folds.front().forests.front().outputs());
+  }
+
   const size_t joins = rows.joins.size();
   Table table = join_all(context, std::move(rows), keys_for(model, options, joins));
   const size_t count = table.rows();
@@ -86,8 +91,9 @@ Table predict(Context& context, const Model& model, Source rows, const PredictOp
                                       : predict_fold(context.backend(), fold, set));
   }
   context.lap("predict");
-  return options.contributions ? contribution_table(model, ids, average.take())
-                               : submission(model, ids, average.take());
+  if (options.contributions) return contribution_table(model, ids, average.take());
+  const Table predictions = submission(model, ids, average.take());
+  return options.top_k ? top_classes(predictions, model.classes, *options.top_k) : predictions;
 }
 
 }  // namespace foldboost

@@ -1,32 +1,54 @@
 // The half of task.hpp that goes from a task's folds to fits, and from their results to scores.
 #include "jobs/average.hpp"
+#include "jobs/outputs.hpp"
+#include "jobs/resample.hpp"
 #include "jobs/task.hpp"
 
 namespace foldboost {
 namespace {
 
-std::vector<double> take_values(const std::vector<double>& values, std::span<const uint32_t> rows) {
-  if (values.empty()) return {};
-  std::vector<double> taken(rows.size());
-  std::ranges::transform(rows, taken.begin(), [&](uint32_t row) { return values[row]; });
-  return taken;
-}
-
-/// The model's inputs over all rows, with the features as this fold sees them.
-std::vector<Column> fold_inputs(Task& task, const Fold& fold, PreparedFold& prepared) {
-  std::vector<Column> columns = task.raw_inputs;
-  if (!task.engine) return columns;
-  const features::FoldFeatures built = task.engine->fit(
-      task.needs_inner_folds ? with_inner_folds(task.splitter, fold.train) : features::Fold{fold.train});
-  for (const size_t output : task.feature_inputs) columns.push_back(built.columns[output]);
-  prepared.state = built.state;
-  return columns;
+/// What a fold's trees are grown on: its training rows, resampled, and then any test rows with pseudo-labels. Its
+/// features are fitted on the training rows as they were, so they count no row twice and read no pseudo-label.
+std::pair<Rows, Targets> training_set(const Task& task, size_t fold) {
+  Rows rows = resample(task.folds[fold].train, task.targets.labels, task.model.classes.size(), task.row_options,
+                       static_cast<uint64_t>(task.splitter.options.fold_seed));
+  Targets targets = take(task.targets, rows);
+  if (!task.pseudo.empty()) {
+    const PseudoLabels& pseudo = task.pseudo[fold];
+    rows.insert(rows.end(), pseudo.rows.begin(), pseudo.rows.end());
+    targets.labels.insert(targets.labels.end(), pseudo.labels.begin(), pseudo.labels.end());
+    if (!targets.weights.empty()) targets.weights.resize(rows.size(), variation_of(targets.weights).mean);
+  }
+  return {std::move(rows), std::move(targets)};
 }
 
 }  // namespace
 
+std::vector<double> take_rows(std::span<const double> matrix, size_t width, std::span<const uint32_t> rows) {
+  if (matrix.empty()) return {};
+  std::vector<double> taken(rows.size() * width);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (size_t k = 0; k < width; ++k) taken[i * width + k] = matrix[rows[i] * width + k];
+  }
+  return taken;
+}
+
 Targets take(const Targets& targets, std::span<const uint32_t> rows) {
-  return {take_values(targets.labels, rows), take_values(targets.weights, rows)};
+  return {take_rows(targets.labels, 1, rows), take_rows(targets.weights, 1, rows)};
+}
+
+KnownUids known_uids(const Task& task, const Rows& known, const Rows& predicted) {
+  return {task.uids.value(), known, task.targets.labels, task.outputs, predicted};
+}
+
+features::FoldFeatures fold_inputs(Task& task, const Rows& train) {
+  features::FoldFeatures inputs{task.raw_inputs};
+  if (!task.engine) return inputs;
+  const features::FoldFeatures built =
+      task.engine->fit(task.needs_inner_folds ? with_inner_folds(task.splitter, train) : features::Fold{train});
+  for (const size_t output : task.feature_inputs) inputs.columns.push_back(built.columns[output]);
+  inputs.state = built.state;
+  return inputs;
 }
 
 std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t begin, size_t end,
@@ -36,12 +58,15 @@ std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t beg
   for (size_t i = 0; i < prepared.size(); ++i) {
     context.progress({.stage = "features"});
     const Fold& fold = task.folds[begin + i];
-    const std::vector<Column> columns = fold_inputs(task, fold, prepared[i]);
-    requests[i] = {.categorical = task.categorical, .settings = bins};
-    for (const Rows* rows : {&fold.train, &fold.valid}) {
-      if (rows->empty()) continue;
-      requests[i].sets.push_back({columns, *rows});
-      prepared[i].targets.push_back(take(task.targets, *rows));
+    const auto [columns, state] = fold_inputs(task, fold.train);
+    auto [rows, targets] = training_set(task, begin + i);
+    requests[i] = {{{columns, std::move(rows)}}, task.categorical, bins};
+    prepared[i].state = state;
+    prepared[i].targets.push_back(std::move(targets));
+    if (!fold.valid.empty()) {
+      requests[i].sets.push_back({columns, fold.valid});
+      prepared[i].targets.push_back(take(task.targets, fold.valid));
+      if (task.results.average_by_uid) prepared[i].averaging = known_uids(task, fold.train, fold.valid);
     }
     if (!task.test_rows.empty()) prepared[i].test = {columns, task.test_rows};
   }
@@ -74,7 +99,12 @@ FoldScore score_fold(const PreparedFold& fold, const Params& params, std::span<c
     average.add(std::move(predictions));
   }
   FoldScore scored{average.take()};
-  scored.score = evaluate(params.metrics.front(), params.loss, scored.predictions, fold.targets[1]);
+  const auto score = [&] { return evaluate(params.metrics.front(), params.loss, scored.predictions, fold.targets[1]); };
+  scored.score = scored.unaveraged = score();
+  if (fold.averaging) {
+    fold.averaging->average(scored.predictions);
+    scored.score = score();
+  }
   return scored;
 }
 

@@ -111,7 +111,7 @@ void add_extra_flag(JobRows& rows) {
 }  // namespace
 
 Names role_names(const DataOptions& data, const FoldOptions& folds) {
-  Names roles{data.id, data.time, data.weight, folds.group, folds.fold_column};
+  Names roles{data.id, data.time, data.weight, data.uid, folds.group, folds.fold_column};
   std::erase(roles, "");
   if (std::ranges::count(roles, data.target) != 0) {
     throw InputError("'{}' is the target, and cannot have another role too", data.target);
@@ -160,6 +160,7 @@ JobRows gather_rows(const Context& context, JobTables tables, const JobOptions& 
     rows.test =
         join_like_training(context, *std::move(tables.test), tables.train, rows.join_keys, roles, "--test-join");
     respell(*rows.test, train.names());
+    if (train.find(data.uid) != nullptr) rows.test->at(data.uid);
   }
   if (!tables.extra.empty()) add_extra_flag(rows);
   return rows;

@@ -18,7 +18,7 @@ struct JobRows {
   std::string extra_flag;  // The column that numbers the extra tables from 1, and is 0 in the others; or empty.
 };
 
-/// The target, id, time, weight, group and fold column, where they are given.
+/// The target, id, time, weight, uid, group and fold column, where they are given.
 Names role_names(const DataOptions& data, const FoldOptions& folds);
 
 /// Brings the columns with a role to the host, makes times and weights numbers, and checks each row's.

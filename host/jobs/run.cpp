@@ -12,18 +12,39 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view kMetricsFile = "metrics.json";
-constexpr std::string_view kOofFile = "oof.csv";
-constexpr std::string_view kTestFile = "test.csv";
-constexpr std::string_view kImportanceFile = "importance.csv";
-constexpr std::string_view kCurvesFile = "curves.csv";
+void write_findings(const Findings& findings, Json& json) {
+  if (const auto& counts = findings.confusion) {
+    json["confusion"] = {{"threshold", counts->threshold},
+                         {"recall", counts->recall()},
+                         {"precision", counts->precision()},
+                         {"true_positives", counts->true_positives},
+                         {"false_positives", counts->false_positives},
+                         {"false_negatives", counts->false_negatives},
+                         {"true_negatives", counts->true_negatives}};
+  }
+  if (findings.seen) json["seen"] = {{"rows", findings.seen->rows}, {"score", findings.seen->score}};
+  if (findings.unseen) json["unseen"] = {{"rows", findings.unseen->rows}, {"score", findings.unseen->score}};
+  if (findings.unaveraged) json["mean_before_averaging"] = *findings.unaveraged;
+  if (findings.top_k > 0) json["top_k"] = findings.top_k;
+  if (findings.map_at_k) json["map_at_k"] = *findings.map_at_k;
+  for (const BlendPart& part : findings.blended) {
+    json["runs"].push_back(part.run);
+    json["weights"].push_back(part.weight);
+    json["run_scores"].push_back(part.score);
+    json["rank"] = findings.by_rank;
+  }
+  if (findings.held_out) json["mean_held_out"] = *findings.held_out;
+}
 
 std::string metrics_json(const Run& run) {
   Json json{{"metric", run.metric}, {"folds", run.fold_scores}, {"mean", run.mean},
             {"std", run.deviation}, {"oof", run.oof_score},     {"best_iterations", run.best_iterations}};
   for (const FoldModel& fold : run.model.folds) json["fold_numbers"].push_back(fold.number);
-  json["seeds"] = run.model.folds.front().forests.size();
+  write_findings(run.findings, json);
+  if (run.has_model()) json["seeds"] = run.model.folds.front().forests.size();
   json["target"] = run.model.target;
+  if (!run.model.id.empty()) json["id"] = run.model.id;
+  if (!run.time.empty()) json["time"] = run.time;
   json["classes"] = run.model.classes;
   json["device"] = run.device;
   for (const auto& [name, value] : run.model.params) json["params"][name] = Json::parse(value);
@@ -33,9 +54,14 @@ std::string metrics_json(const Run& run) {
 
 }  // namespace
 
+std::optional<Table> submitted_table(const Run& run) {
+  return run.test && run.findings.top_k > 0 ? top_classes(*run.test, run.model.classes, run.findings.top_k) : run.test;
+}
+
 std::vector<fs::path> run_files(const fs::path& folder) {
-  return {folder / kMetricsFile,    folder / kOofFile,    folder / kTestFile,
-          folder / kImportanceFile, folder / kCurvesFile, folder / kModelFile};
+  return {folder / kMetricsFile, folder / kOofFile,   folder / kTestFile,    folder / kImportanceFile,
+          folder / kCurvesFile,  folder / kModelFile, folder / kDetailsFile, folder / kProbabilitiesFile,
+          folder / kSampleFile,  folder / kReportFile};
 }
 
 void check_run_folder(const fs::path& folder) {
@@ -61,10 +87,18 @@ void save_run(const Run& run, const fs::path& folder) {
     }
   };
   write(kOofFile, run.oof);
-  write(kTestFile, run.test);
-  write(kImportanceFile, run.importance);
+  write(kDetailsFile, run.oof_details);
+  write(kTestFile, submitted_table(run));
+  write(kProbabilitiesFile, run.findings.top_k > 0 ? run.test : std::nullopt);
+  write(kImportanceFile, run.has_model() ? std::optional(run.importance) : std::nullopt);
+  write(kSampleFile, run.sample);
   write(kCurvesFile, run.curves);
-  files.write(folder / kModelFile, [&](const Sink& sink) { write_model(run.model, sink); });
+  if (run.has_model()) {
+    files.write(folder / kModelFile, [&](const Sink& sink) { write_model(run.model, sink); });
+  } else {
+    files.remove(folder / kModelFile);
+  }
+  files.remove(folder / kReportFile);  // It shows the earlier run.
   files.write(folder / kMetricsFile, metrics_json(run));
   files.commit();
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "jobs/context.hpp"
+#include "jobs/findings.hpp"
 #include "jobs/model.hpp"
 
 namespace foldboost {
@@ -26,13 +28,37 @@ struct Run {
   std::optional<Table> oof;
   std::optional<Table> test;
   Table importance;
-  std::optional<Table> curves;  // fold, seed, round, and each metric on the fold's scored rows.
+  std::optional<Table> curves;       // fold, seed, round, and each metric on the fold's scored rows.
+  std::optional<Table> oof_details;  // For the rows of `oof`, those of the three columns below that the job had.
+  std::optional<Table> sample;       // A few raw rows, and last, the fold that scored each.
+  Findings findings;
+  std::string time;  // The column's name, if any.
 
   std::string device;
   Timings seconds;
+  std::string name = "the run";  // What messages call it: its directory, where it has one.
+
+  /// A blend has none: its `model` holds only the names and the folds' numbers.
+  bool has_model() const { return !model.folds.front().forests.empty(); }
 };
 
+inline constexpr const char* kTimeColumn = "time";
+inline constexpr const char* kWeightColumn = "weight";
+inline constexpr const char* kSeenColumn = "uid_seen";
+
 inline constexpr std::string_view kModelFile = "model.fbm";
+inline constexpr std::string_view kMetricsFile = "metrics.json";
+inline constexpr std::string_view kOofFile = "oof.csv";
+inline constexpr std::string_view kDetailsFile = "oof_details.csv";
+inline constexpr std::string_view kTestFile = "test.csv";
+inline constexpr std::string_view kProbabilitiesFile = "test_probabilities.csv";
+inline constexpr std::string_view kImportanceFile = "importance.csv";
+inline constexpr std::string_view kCurvesFile = "curves.csv";
+inline constexpr std::string_view kSampleFile = "shap_sample.csv";
+inline constexpr std::string_view kReportFile = "report.html";
+
+/// What test.csv holds: Run::test, or with a top k, the likeliest classes alone.
+std::optional<Table> submitted_table(const Run& run);
 
 /// Every file that save_run() replaces or deletes.
 std::vector<std::filesystem::path> run_files(const std::filesystem::path& folder);
@@ -43,5 +69,15 @@ void check_run_folder(const std::filesystem::path& folder);
 
 /// Replaces an earlier run's files only once all of the new ones are written.
 void save_run(const Run& run, const std::filesystem::path& folder);
+
+/// Each front end reads CSV in its own way. The named columns, if there, must come back just as they are spelt.
+using TableReader = std::function<Table(const std::filesystem::path& path, const Names& as_given)>;
+
+/// Reads what write_csv() wrote with those `exact` columns.
+Table read_written(const std::filesystem::path& path, const TableReader& reader, const Names& as_given,
+                   const Names& exact);
+
+/// All of a saved run but its counts of rows.
+Run load_run(const std::filesystem::path& folder, const TableReader& reader);
 
 }  // namespace foldboost

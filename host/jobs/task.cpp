@@ -6,9 +6,11 @@
 #include "base/error.hpp"
 #include "data/cells.hpp"
 #include "data/convert.hpp"
+#include "jobs/explain.hpp"
 #include "jobs/rows.hpp"
 #include "jobs/tables.hpp"
 #include "jobs/target.hpp"
+#include "jobs/teacher.hpp"
 #include "train/plan.hpp"
 
 namespace foldboost {
@@ -90,7 +92,7 @@ Table stack_task(const Context& context, Task& task, JobRows rows, const Names& 
 
   const DataOptions& data = options.data;
   Names kept = required;
-  kept.insert(kept.end(), {data.time, options.folds.group});
+  kept.insert(kept.end(), {data.time, data.uid, options.folds.group});
   task.identity = data.id.empty() ? raw_inputs : Names{data.id};
   if (!data.id.empty() && !program.names().empty() && !contains(kept, data.id)) {
     reconcile_ids(rows, data.id);
@@ -107,7 +109,89 @@ Column padded(const Column& labels, size_t test_rows) {
   return take(labels, rows);
 }
 
-/// An InputError unless the rows have weight in at least two classes, or for regression, any weight.
+/// What a report shows beside the predictions. `table` has all rows.
+void keep_details(const Context& context, Task& task, const Table& table, const DataOptions& data) {
+  Rows scored = all_rows(task.scored.rows());
+  for (uint32_t& row : scored) row += static_cast<uint32_t>(task.first_scored);
+  if (!data.time.empty()) task.details.columns.emplace_back(take(table.at(data.time), scored)).name = kTimeColumn;
+  if (!data.weight.empty())
+    task.details.columns.push_back(make_column(kWeightColumn, take(task.targets, scored).weights));
+
+  Names kept = Table{task.model.schema}.names();
+  kept.push_back(data.id);
+  const Rows sample = sample_rows(task.first_scored, scored.size());
+  for (const Column& column : named_columns(table, kept).columns) {
+    task.sample.columns.push_back(take(context.backend().download(column), sample));
+  }
+}
+
+struct Unsplit {
+  Task task;
+  Column labels;
+  std::optional<Column> fold_column;
+  std::string source;
+  JobRows for_teacher;  // Kept only if there is one.
+};
+
+Unsplit make_task(Context& context, JobTables tables, const JobOptions& options) {
+  const DataOptions& data = options.data;
+  if (data.target.empty()) throw InputError("--target is required");
+  if (options.seeds < 1 || options.seeds > kMostSeeds) {
+    throw InputError("--seeds must be from 1 to {}, not {}", kMostSeeds, options.seeds);
+  }
+  const bool has_teacher = tables.teacher != nullptr;
+  JobRows rows = gather_rows(context, std::move(tables), options);
+  Target target = encode_target(stack_column(rows.labelled, data.target), data.positive, options.params);
+  const FoldOptions fold_options = resolve_split(options.folds, data.time, !target.classes.empty());
+
+  Unsplit result{.labels = target.column, .source = rows.labelled.front().source};
+  Task& task = result.task;
+  task.model = {data.target, target.classes, data.id, rows.join_keys, rows.extra_flag};
+  task.inferred = target.inferred;
+  task.targets.labels = std::move(target.labels);
+  if (!data.weight.empty()) task.targets.weights = numbers_of(stack_column(rows.labelled, data.weight));
+  const LossSettings loss = task_params(task, options.params).loss;
+  check_label_range(task, loss, rows.labelled);
+  task.outputs = static_cast<size_t>(loss.num_class);
+  check_workflow_options(options, has_teacher, target.classes, task.outputs);
+  task.row_options = options.rows;
+  task.results = options.results;
+  if (task.results.top_k) task.inferred.emplace_back("metric", fmt::format("map@{}", *task.results.top_k));
+  if (has_teacher) result.for_teacher = rows;
+  keep_ids(context, task, rows, data);
+
+  Table& train = rows.labelled.front();
+  if (!fold_options.fold_column.empty()) {
+    result.fold_column = context.backend().download(train.at(fold_options.fold_column));
+  }
+  set_column(train, take(target.column, all_rows(train.rows())));
+  const features::Program program(data.features, train, {data.target, data.time}, data.features_source);
+  if (!fold_options.group.empty() && !contains(program.names(), fold_options.group)) {
+    set_column(train, context.backend().download(train.at(fold_options.group)));
+  }
+  const bool uid_is_feature = contains(program.names(), data.uid);
+  if (!data.uid.empty() && !uid_is_feature) set_column(train, context.backend().download(train.at(data.uid)));
+  const Names raw_inputs = choose_inputs(task, train, program, options);
+  Table table = stack_task(context, task, std::move(rows), raw_inputs, program, options);
+  keep_details(context, task, table, data);
+
+  if (!program.names().empty()) {
+    table = on_host(context, std::move(table));
+    set_column(table, padded(target.column, task.test_rows.size()));
+    task.engine.emplace(program, table, context.compute());
+    task.needs_inner_folds = program.needs_inner_folds();
+  }
+  task.splitter =
+      make_splitter(fold_options, table, data.time, target.column.rows, program, task.engine ? &*task.engine : nullptr);
+  if (!data.uid.empty()) task.uids = number_uids(uid_is_feature ? task.engine->column(data.uid) : table.at(data.uid));
+  for (const Column& column : named_columns(table, raw_inputs).columns) {
+    task.raw_inputs.push_back(context.backend().upload(column));
+  }
+  return result;
+}
+
+}  // namespace
+
 void check_side(const Task& task, const Rows& rows, const std::string& side) {
   const Targets& targets = task.targets;
   std::optional<double> first;
@@ -123,67 +207,15 @@ void check_side(const Task& task, const Rows& rows, const std::string& side) {
                    targets.weights.empty() ? "" : " where the weight is above 0");
 }
 
-struct Unsplit {
-  Task task;
-  Column labels;
-  std::optional<Column> fold_column;
-  std::string source;
-};
-
-Unsplit make_task(Context& context, JobTables tables, const JobOptions& options) {
-  const DataOptions& data = options.data;
-  if (data.target.empty()) throw InputError("--target is required");
-  if (options.seeds < 1 || options.seeds > kMostSeeds) {
-    throw InputError("--seeds must be from 1 to {}, not {}", kMostSeeds, options.seeds);
-  }
-  JobRows rows = gather_rows(context, std::move(tables), options);
-  Target target = encode_target(stack_column(rows.labelled, data.target), data.positive, options.params);
-  const FoldOptions fold_options = resolve_split(options.folds, data.time, !target.classes.empty());
-
-  Unsplit result{.labels = target.column, .source = rows.labelled.front().source};
-  Task& task = result.task;
-  task.model = {data.target, target.classes, data.id, rows.join_keys, rows.extra_flag};
-  task.inferred = target.inferred;
-  task.targets.labels = std::move(target.labels);
-  if (!data.weight.empty()) task.targets.weights = numbers_of(stack_column(rows.labelled, data.weight));
-  check_label_range(task, task_params(task, options.params).loss, rows.labelled);
-  keep_ids(context, task, rows, data);
-
-  Table& train = rows.labelled.front();
-  if (!fold_options.fold_column.empty()) {
-    result.fold_column = context.backend().download(train.at(fold_options.fold_column));
-  }
-  set_column(train, take(target.column, all_rows(train.rows())));
-  const features::Program program(data.features, train, {data.target, data.time}, data.features_source);
-  if (!fold_options.group.empty() && !contains(program.names(), fold_options.group)) {
-    set_column(train, context.backend().download(train.at(fold_options.group)));
-  }
-  const Names raw_inputs = choose_inputs(task, train, program, options);
-  Table table = stack_task(context, task, std::move(rows), raw_inputs, program, options);
-
-  if (!program.names().empty()) {
-    table = on_host(context, std::move(table));
-    set_column(table, padded(target.column, task.test_rows.size()));
-    task.engine.emplace(program, table, context.compute());
-    task.needs_inner_folds = program.needs_inner_folds();
-  }
-  task.splitter =
-      make_splitter(fold_options, table, data.time, target.column.rows, program, task.engine ? &*task.engine : nullptr);
-  for (const Column& column : named_columns(table, raw_inputs).columns) {
-    task.raw_inputs.push_back(context.backend().upload(column));
-  }
-  return result;
-}
-
-}  // namespace
-
 Task cross_validation_task(Context& context, JobTables tables, const JobOptions& options) {
   if (tables.valid) throw InputError("cross-validation takes no validation table");
-  auto [task, labels, fold_column, source] = make_task(context, std::move(tables), options);
+  const std::shared_ptr<const Run> teacher = tables.teacher;
+  auto [task, labels, fold_column, source, rows] = make_task(context, std::move(tables), options);
   NumberedFolds cut = fold_column ? column_folds(*fold_column, labels.rows, source)
                                   : outer_folds(task.splitter, labels, task.scored.rows());
   task.folds = std::move(cut.folds);
   task.fold_numbers = std::move(cut.numbers);
+  if (teacher) follow_teacher(context, task, *teacher, rows);
   for (size_t k = 0; k < task.folds.size(); ++k) {
     check_side(task, task.folds[k].valid, fmt::format("scored rows in fold {}", task.fold_numbers[k]));
     check_side(task, task.folds[k].train, fmt::format("training rows in fold {}", task.fold_numbers[k]));
@@ -194,11 +226,14 @@ Task cross_validation_task(Context& context, JobTables tables, const JobOptions&
 
 Task training_task(Context& context, JobTables tables, const JobOptions& options) {
   const bool has_valid = tables.valid.has_value();
-  Task task = make_task(context, std::move(tables), options).task;
+  const std::shared_ptr<const Run> teacher = tables.teacher;
+  Unsplit unsplit = make_task(context, std::move(tables), options);
+  Task task = std::move(unsplit.task);
   Assignment assignment(task.first_scored, kNeverScored);
   if (has_valid) assignment.resize(task.first_scored + task.scored.rows(), 0);
   task.folds = complement_folds(assignment, task.targets.labels.size(), 1);
   task.fold_numbers = {1};
+  if (teacher) follow_teacher(context, task, *teacher, unsplit.for_teacher);
   if (has_valid) check_side(task, task.folds.front().valid, "validation rows");
   check_side(task, task.folds.front().train, "training rows");
   context.lap("prepare");

@@ -15,15 +15,23 @@
 #include "jobs/context.hpp"
 #include "jobs/model.hpp"
 #include "jobs/splits.hpp"
+#include "jobs/uid.hpp"
 #include "train/batch.hpp"
 
 namespace foldboost {
+
+/// Test rows that a fold trains on, with the labels that its teacher gave them.
+struct PseudoLabels {
+  Rows rows;
+  std::vector<double> labels;
+};
 
 /// Rows are numbered through the training, validation, extra and test tables, in that order.
 struct Task {
   Model model;         // All but its parameters, features and folds.
   ParamList inferred;  // As in Target.
   Targets targets;     // Of the labelled rows.
+  size_t outputs = 1;  // Predictions for each row.
 
   // The model's inputs are the raw columns, and then the features.
   std::vector<Column> raw_inputs;
@@ -36,11 +44,18 @@ struct Task {
   Splitter splitter;
   std::vector<Fold> folds;
   std::vector<int> fold_numbers;
+  RowOptions row_options;
+  std::vector<PseudoLabels> pseudo;  // For each fold, or empty.
 
   Table scored;  // The id, if any, and the target as given, for the rows from first_scored on that may be scored.
   size_t first_scored = 0;
   Rows test_rows;
   std::optional<Column> test_ids;
+
+  ResultOptions results;
+  std::optional<Ranks> uids;
+  Table details;  // As in Run::oof_details, without what depends on the folds.
+  Table sample;   // As in Run, likewise.
 };
 
 Task cross_validation_task(Context& context, JobTables tables, const JobOptions& options);
@@ -51,12 +66,19 @@ Task training_task(Context& context, JobTables tables, const JobOptions& options
 /// The user's parameters after those that follow from the target.
 Params task_params(const Task& task, const ParamList& given);
 
+/// An InputError unless the rows have weight in at least two classes, or for regression, any weight.
+void check_side(const Task& task, const Rows& rows, const std::string& side);
+
+/// The model's inputs over all rows, with the features fitted on the given ones.
+features::FoldFeatures fold_inputs(Task& task, const Rows& train);
+
 /// A fold's features and bins. Any number of fits with the same BinSettings may share it.
 struct PreparedFold {
   std::shared_ptr<const BinnedData> data;
   std::vector<Targets> targets;  // Of its training rows and, if it has any, its scored rows.
   std::shared_ptr<const features::FoldState> state;
   RowSet test;
+  std::optional<KnownUids> averaging;  // Of its scored rows, if their predictions are to be averaged by uid.
 };
 
 std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t begin, size_t end,
@@ -71,10 +93,17 @@ std::vector<Fit> make_fits(const PreparedFold& fold, const Params& params, int s
 struct FoldScore {
   std::vector<double> predictions;  // [row][output], averaged over the seeds.
   double score = kMissing;          // Their first metric.
+  double unaveraged = kMissing;     // The same before any averaging by uid.
 };
 
 /// From the results of make_fits(), for a fold with scored rows.
 FoldScore score_fold(const PreparedFold& fold, const Params& params, std::span<const FitResult> results);
+
+/// For a task with uids.
+KnownUids known_uids(const Task& task, const Rows& known, const Rows& predicted);
+
+/// Some of the rows of a [row][width] matrix, or nothing of an empty one.
+std::vector<double> take_rows(std::span<const double> matrix, size_t width, std::span<const uint32_t> rows);
 
 /// The targets of some of the rows.
 Targets take(const Targets& targets, std::span<const uint32_t> rows);
