@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(foldboost ${sources})
+target_link_libraries(foldboost PRIVATE foldboost_jobs foldboost_io cxxopts::cxxopts nlohmann_json::nlohmann_json)
+set_target_properties(foldboost PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS FOLDBOOST_VERSION="${PROJECT_VERSION}")
+foldboost_install_executable(foldboost)

@@ -1,0 +1,128 @@
+#include "cli/inputs.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/options.hpp"
+#include "data/join.hpp"
+#include "jobs/tables.hpp"
+
+namespace foldboost::cli {
+namespace {
+
+Names given(Names names) {
+  std::erase(names, "");
+  return names;
+}
+
+void extend(Names& names, std::span<const std::string> more) { names.insert(names.end(), more.begin(), more.end()); }
+
+ReadOptions training_options(const Arguments& arguments, const DataOptions& data, const FoldOptions& folds) {
+  ReadOptions options = read_options(arguments);
+  options.exact = given({data.id});
+  options.numeric = given({data.time, data.weight, folds.fold_column});
+  options.dropped = data.drop;
+  options.categorical = data.categorical;
+  extend(options.categorical, given({folds.group}));  // Groups and keys may mix numbers and words.
+  for (const Names& keys : data.on) extend(options.categorical, keys);
+  return options;
+}
+
+/// Reads other tables as their counterparts in training were read, and only the columns that those had.
+class Follower {
+ public:
+  Follower(ReadOptions options, const Source& train, const DataOptions& data)
+      : options_(std::move(options)), id_(data.id) {
+    options_.wanted = train.table.names();
+    for (const Table& right : train.joins) extend(options_.wanted, right.names());
+    extend(options_.wanted, given({data.extra_target}));
+  }
+
+  /// Passes over columns that only training needs.
+  void ignore(std::span<const std::string> names) {
+    std::erase_if(options_.wanted, [&](const std::string& name) { return std::ranges::count(names, name) != 0; });
+  }
+
+  Table read(const std::string& path, const Table& like) const {
+    ReadOptions options = options_;
+    options.expected = schema_of(like);
+    std::erase_if(options.expected, [&](const Column& field) { return field.name == id_; });  // Ids stay as given.
+    return read_table(path, options);
+  }
+
+  std::optional<Source> read(const Arguments& arguments, const std::string& option, const Source& train) const {
+    const Names joins = arguments.all(option + "-join");
+    if (!joins.empty() && !arguments.has(option)) throw InputError("--{0}-join needs --{0}", option);
+    if (!arguments.has(option)) return std::nullopt;
+    Source source{read(arguments.text(option), train.table)};
+    for (size_t i = 0; i < joins.size(); ++i)
+      source.joins.push_back(read(joins[i], i < train.joins.size() ? train.joins[i] : Table()));
+    return source;
+  }
+
+ private:
+  ReadOptions options_;
+  std::string id_;
+};
+
+Source read_source(const std::string& path, const Arguments& arguments, const ReadOptions& options) {
+  Source source{read_table(path, options)};
+  for (const std::string& join : arguments.all("join")) source.joins.push_back(read_table(join, options));
+  return source;
+}
+
+}  // namespace
+
+Source read_training(const Arguments& arguments, const DataOptions& data, const FoldOptions& folds) {
+  return read_source(arguments.operands()[0], arguments, training_options(arguments, data, folds));
+}
+
+JobTables read_job_tables(const Arguments& arguments, const JobOptions& options) {
+  const DataOptions& data = options.data;
+  JobTables tables{read_training(arguments, data, options.folds)};
+  Follower follower(training_options(arguments, data, options.folds), tables.train, data);
+  tables.valid = follower.read(arguments, "valid", tables.train);
+  for (const std::string& path : arguments.all("extra"))
+    tables.extra.push_back(follower.read(path, tables.train.table));
+  follower.ignore(Names{data.target});
+  tables.test = follower.read(arguments, "test", tables.train);
+  return tables;
+}
+
+Source read_for_model(const Arguments& arguments, const Model& model, std::span<const Names> on) {
+  ReadOptions options = read_options(arguments);
+  options.exact = options.wanted = given({model.id});
+  for (const Names& keys : on.empty() ? model.join_keys : on) extend(options.categorical, keys);
+  extend(options.wanted, options.categorical);
+
+  // A join renames a column whose name is taken, so files that share such a name are read as they come, and
+  // predict() gives each its kind afterwards.
+  Names shared;
+  for (const Column& field : model.schema) {
+    options.wanted.push_back(field.name);
+    for (std::string name = field.name; name.ends_with(kJoinSuffix); shared.push_back(name)) {
+      name.resize(name.size() - kJoinSuffix.size());
+    }
+  }
+  extend(options.wanted, shared);
+  extend(options.categorical, shared);
+  std::ranges::copy_if(model.schema, std::back_inserter(options.expected),
+                       [&](const Column& field) { return std::ranges::count(shared, field.name) == 0; });
+  return read_source(arguments.operands()[1], arguments, options);
+}
+
+void check_not_inputs(const Arguments& arguments, std::span<const std::filesystem::path> outputs) {
+  Names inputs = arguments.operands();
+  for (const char* option : {"join", "valid", "valid-join", "test", "test-join", "extra", "features", "params"}) {
+    extend(inputs, arguments.all(option));
+  }
+  for (const std::filesystem::path& output : outputs) {
+    for (const std::string& input : inputs) {
+      if (std::error_code absent; std::filesystem::equivalent(input, output, absent)) {
+        throw InputError("--out would replace {}, which is an input", input);
+      }
+    }
+  }
+}
+
+}  // namespace foldboost::cli
