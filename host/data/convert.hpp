@@ -24,9 +24,16 @@ using Locate = std::function<std::string(size_t row)>;
 /// "row 11 of SOURCE", counting from 1.
 Locate locate_rows(std::string source);
 
+/// What to do with words that are not numbers.
+struct Strays {
+  bool try_dates = true;
+  bool become_missing = false;
+  std::string advice;  // Ends the error's message.
+};
+
 /// A text column of numbers, of true and false, or of dates (as seconds since 1970) as numbers; NA, NaN, null and ? are
 /// missing. Any other word, or a column that can be read in two ways, is an InputError. Numbers come back as they are.
-Column to_numbers(const Column& column, const Spelling& spelling, const Locate& locate);
+Column to_numbers(const Column& column, const Spelling& spelling, const Locate& locate, const Strays& strays = {});
 
 /// A column of numbers as text, spelt as write_csv spells them. Text comes back as it is.
 Column to_text(const Column& column);
@@ -39,5 +46,6 @@ std::vector<std::string> match_names(std::vector<std::string> names, std::span<c
 /// name and dictionary are read. A value is respelt where the expected dictionary has it otherwise: 1 for 1.0, true for
 /// TRUE. Words that it lacks are kept. So are other columns and the order, and absent columns are not an error here.
 Table conform(Table table, std::span<const Column> expected, const Spelling& spelling = {});
+Column conform(const Column& column, const Column& expected, const Spelling& spelling, const Locate& locate);
 
 }  // namespace foldboost

@@ -1,0 +1,222 @@
+#include "data/builders.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <new>
+#include <numeric>
+#include <unordered_set>
+
+#include "base/error.hpp"
+
+namespace foldboost {
+namespace {
+
+constexpr size_t kChunkRows = 1024;
+
+template <class To, class From>
+To convert_cell(From cell) {
+  const bool missing = std::is_integral_v<From> ? cell == missing_cell<From>() : cell != cell;
+  return missing ? missing_cell<To>() : static_cast<To>(cell);
+}
+
+void convert_cells(ColumnView from, size_t count, void* destination, Storage storage) {
+  from.visit([&]<class From>(const From* cells) {
+    ColumnView{nullptr, 1, storage}.visit([&]<class To>(const To* /*type*/) {
+      std::transform(cells, cells + count, static_cast<To*>(destination),
+                     [](From cell) { return convert_cell<To>(cell); });
+    });
+  });
+}
+
+/// Sorts the words, drops repeats and empty ones, and renumbers the indices to match.
+Column sorted_text(std::string name, ColumnView indices, size_t rows, std::vector<std::string> words) {
+  std::vector<uint32_t> order = all_rows(words.size());
+  if (!std::ranges::is_sorted(words)) {
+    std::ranges::sort(order, [&](uint32_t a, uint32_t b) { return words[a] < words[b]; });
+  }
+  auto dictionary = std::make_shared<Dictionary>();
+  std::vector<int64_t> moved(words.size(), TextBuilder::kNoWord);
+  for (const uint32_t index : order) {
+    if (words[index].empty()) continue;
+    if (dictionary->empty() || dictionary->back() != words[index]) dictionary->push_back(std::move(words[index]));
+    moved[index] = static_cast<int64_t>(dictionary->size()) - 1;
+  }
+  Column column = look_up<int64_t>(indices, rows, moved).finish(std::move(name));
+  column.dictionary = std::move(dictionary);
+  return column;
+}
+
+}  // namespace
+
+void check_names(std::span<const std::string> names, std::string_view source) {
+  if (names.size() > kMostColumns) {
+    throw InputError("{} has {} columns; the limit is {}", source, names.size(), kMostColumns);
+  }
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(name).second) throw InputError("{} has two columns named '{}'", source, name);
+  }
+}
+
+void check_row_count(size_t rows, std::string_view source) {
+  if (rows > kMostRows) throw InputError("{} has more rows than the limit of {}", source, kMostRows);
+}
+
+Storage NumberBuilder::Range::storage() const {
+  const double largest = std::max(-low, high);
+  if (!whole) return fits_float ? Storage::kFloat32 : Storage::kFloat64;
+  return largest <= std::numeric_limits<int8_t>::max()    ? Storage::kInt8
+         : largest <= std::numeric_limits<int16_t>::max() ? Storage::kInt16
+         : largest <= std::numeric_limits<int32_t>::max() ? Storage::kInt32
+                                                          : Storage::kInt64;
+}
+
+void NumberBuilder::append(std::span<const double> values) {
+  constexpr double kBeyondIntegers = 0x1p63;
+  Range range;
+  for (const double cell : values) {
+    range.low = cell < range.low ? cell : range.low;
+    range.high = cell > range.high ? cell : range.high;
+  }
+  range.whole = std::max(-range.low, range.high) < kBeyondIntegers &&
+                std::ranges::all_of(
+                    values,
+                    [](double cell) {
+                      const double value = is_missing(cell) ? 0 : cell;
+                      return static_cast<double>(static_cast<int64_t>(value)) == value;
+                    });
+  range.fits_float = std::ranges::all_of(values, [](double cell) {
+    const double value = is_missing(cell) ? 0 : cell;
+    return static_cast<float>(value) == value;
+  });
+  append({values.data(), 1, Storage::kFloat64}, values.size(), range);
+}
+
+void NumberBuilder::append(std::span<const int64_t> values) {
+  constexpr int64_t kMostInFloat = int64_t{1} << std::numeric_limits<float>::digits;
+  constexpr auto kNone = missing_cell<int64_t>();
+  int64_t low = std::numeric_limits<int64_t>::max();
+  int64_t high = kNone;
+  for (const int64_t cell : values) {
+    low = std::min(low, cell == kNone ? std::numeric_limits<int64_t>::max() : cell);
+    high = std::max(high, cell);
+  }
+  Range range;
+  if (high != kNone) {
+    range = {static_cast<double>(low), static_cast<double>(high), true, std::max(-low, high) <= kMostInFloat};
+  }
+  if (!range.fits_float) {
+    range.fits_float =
+        std::ranges::all_of(values, [](int64_t cell) { return static_cast<float>(cell) == static_cast<double>(cell); });
+  }
+  append({values.data(), 1, Storage::kInt64}, values.size(), range);
+}
+
+void NumberBuilder::append(const NumberBuilder& other) { append(other.view(), other.rows_, other.range_); }
+
+void NumberBuilder::append_missing(size_t count) {
+  const std::vector<int8_t> cells(count, missing_cell<int8_t>());
+  append({cells.data(), 1, Storage::kInt8}, count, {});
+}
+
+void NumberBuilder::append(ColumnView cells, size_t count, const Range& range) {
+  if (count == 0) return;
+  const ColumnView before = view();
+  range_ = {std::min(range_.low, range.low), std::max(range_.high, range.high), range_.whole && range.whole,
+            range_.fits_float && range.fits_float};
+  const Storage storage = range_.storage();
+  const size_t width = cell_bytes(storage);
+  const size_t bytes = (rows_ + count) * width;
+  if (storage != before.storage) {
+    const auto narrower = std::move(cells_);
+    reallocate(bytes);
+    convert_cells(before, rows_, cells_.get(), storage);
+  } else if (bytes > capacity_) {
+    reallocate(std::max(bytes, 2 * capacity_));
+  }
+  convert_cells(cells, count, static_cast<char*>(cells_.get()) + rows_ * width, storage);
+  rows_ += count;
+}
+
+void NumberBuilder::reallocate(size_t bytes) {
+  void* const before = cells_.release();
+  void* const after = std::realloc(before, bytes);
+  cells_.reset(after != nullptr ? after : before);
+  if (after == nullptr) throw std::bad_alloc();
+  capacity_ = bytes;
+}
+
+Column NumberBuilder::finish(std::string name) && {
+  reallocate(std::max<size_t>(1, rows_) * cell_bytes(range_.storage()));
+  const ColumnView cells = view();
+  return {std::move(name), rows_, cells, std::move(cells_)};
+}
+
+int64_t TextBuilder::intern(std::string_view word) {
+  if (2 * words_.size() >= slots_.size()) grow();
+  const auto hash = static_cast<uint32_t>(std::hash<std::string_view>()(word));
+  for (size_t at = hash;; ++at) {
+    Slot& slot = slots_[at & (slots_.size() - 1)];
+    if (slot.index < 0) {
+      if (words_.size() == kMostWords) throw InputError("a column has over {} distinct texts, the limit", kMostWords);
+      slot = {hash, static_cast<int32_t>(words_.size())};
+      words_.emplace_back(word);
+      return slot.index;
+    }
+    if (slot.hash == hash && words_[slot.index] == word) return slot.index;
+  }
+}
+
+void TextBuilder::grow() {
+  constexpr size_t kFewestSlots = 32;
+  std::vector<Slot> slots(std::max(kFewestSlots, 2 * slots_.size()));
+  for (const Slot& slot : slots_) {
+    if (slot.index < 0) continue;
+    size_t at = slot.hash & (slots.size() - 1);
+    while (slots[at].index >= 0) at = (at + 1) & (slots.size() - 1);
+    slots[at] = slot;
+  }
+  slots_ = std::move(slots);
+}
+
+void TextBuilder::append(const TextBuilder& other) {
+  std::vector<int64_t> moved;
+  moved.reserve(other.words_.size());
+  for (const std::string& word : other.words_) moved.push_back(intern(word));
+  indices_.append(look_up<int64_t>(other.indices_.view(), other.rows(), moved));
+}
+
+Column TextBuilder::finish(std::string name) && {
+  const NumberBuilder indices = std::move(indices_);
+  slots_ = std::vector<Slot>();
+  return sorted_text(std::move(name), indices.view(), indices.rows(), std::move(words_));
+}
+
+template <class T>
+NumberBuilder look_up(ColumnView indices, size_t rows, std::span<const T> values) {
+  NumberBuilder result;
+  std::array<T, kChunkRows> chunk;
+  for (size_t first = 0; first < rows; first += kChunkRows) {
+    const size_t count = std::min(kChunkRows, rows - first);
+    indices.visit([&](const auto* cells) {
+      for (size_t i = 0; i < count; ++i) {
+        const auto index = cells[static_cast<int64_t>(first + i) * indices.stride];
+        chunk[i] = index >= 0 ? values[static_cast<size_t>(index)] : missing_cell<T>();
+      }
+    });
+    result.append(std::span<const T>(chunk.data(), count));
+  }
+  return result;
+}
+
+template NumberBuilder look_up(ColumnView, size_t, std::span<const double>);
+template NumberBuilder look_up(ColumnView, size_t, std::span<const int64_t>);
+
+Column respell(const Column& column, std::vector<std::string> words) {
+  if (words == *column.dictionary) return column;
+  return sorted_text(column.name, column.view, column.rows, std::move(words));
+}
+
+}  // namespace foldboost
