@@ -30,7 +30,9 @@ class Job:
         return _native.gather_tables(self.tables), _native.options_from_json(json.dumps(self.options))
 
     def pack(self) -> PackedJob:
-        return PackedJob(json.dumps(self.options), [(role, table.source, _to_ipc(table)) for role, table in self.tables])
+        return PackedJob(
+            json.dumps(self.options), [(role, table.source, _to_ipc(table)) for role, table in self.tables]
+        )
 
 
 @dataclass(frozen=True)

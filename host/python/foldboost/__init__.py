@@ -1,0 +1,68 @@
+"""Gradient boosting that trains all folds in one batch, with the same model on the CPU and the GPU.
+
+`cross_validate`, `fit`, `build_features` and `load` are the command line's jobs. The rest follows LightGBM, so that
+`import foldboost as lgb` runs its scripts.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from foldboost._native import InputError, __version__
+from foldboost.booster import Booster, CVBooster
+from foldboost.callback import (
+    EarlyStopException,
+    EvalResult,
+    early_stopping,
+    log_evaluation,
+    record_evaluation,
+    reset_parameter,
+)
+from foldboost.dataset import Dataset
+from foldboost.engine import cv, train
+from foldboost.jobs import Model, Run, build_features, cross_validate, devices, fit, load
+
+if TYPE_CHECKING:
+    from foldboost.sklearn import FoldBoostClassifier, FoldBoostRegressor
+
+__all__ = [
+    "Booster",
+    "CVBooster",
+    "Dataset",
+    "EarlyStopException",
+    "EvalResult",
+    "FoldBoostClassifier",
+    "FoldBoostRegressor",
+    "InputError",
+    "Model",
+    "Run",
+    "__version__",
+    "build_features",
+    "cross_validate",
+    "cv",
+    "devices",
+    "early_stopping",
+    "fit",
+    "load",
+    "log_evaluation",
+    "record_evaluation",
+    "reset_parameter",
+    "train",
+]
+
+InputError.__module__ = __name__
+InputError.__doc__ = "A fault in the data, the parameters, a feature program or a model file. It is a ValueError."
+
+# Names whose modules import slow libraries, and so are loaded on first use.
+_LAZY = {
+    "FoldBoostClassifier": ("sklearn", "FoldBoostClassifier"),
+    "FoldBoostRegressor": ("sklearn", "FoldBoostRegressor"),
+    "LGBMClassifier": ("sklearn", "FoldBoostClassifier"),
+    "LGBMRegressor": ("sklearn", "FoldBoostRegressor"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'foldboost' has no attribute '{name}'")
+    module, attribute = _LAZY[name]
+    return getattr(importlib.import_module(f"foldboost.{module}"), attribute)

@@ -1,0 +1,56 @@
+"""The last lines of a model in LightGBM's text format, which say how a frame's columns become the trees' inputs."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from foldboost._native import Forest, InputError
+from foldboost._schema import Schema
+
+_LEVELS = "\npandas_categorical:"
+
+# LightGBM skips this line. It has the names as they were given, and which inputs the levels are for.
+_SCHEMA = "\nfoldboost_columns:"
+
+
+def write_model(forest: Forest, schema: Schema, levels: list[list[Any]]) -> str:
+    text, maps = forest.to_lightgbm()
+    for name in json.loads(maps)["categories"]:
+        raise InputError(
+            f"LightGBM's format cannot hold the categories of '{name}', which are not all whole numbers from 0 to "
+            "2^31; train on it as a pandas category, or pickle the model"
+        )
+    columns = {"names": schema.names, "sources": schema.sources, "levels": sorted(schema.levels)}
+    return f"{text.rpartition(_LEVELS)[0]}{_SCHEMA}{json.dumps(columns)}\n{_LEVELS}{json.dumps(levels)}\n"
+
+
+def read_model(text: str) -> tuple[Forest, Schema]:
+    forest = Forest.from_lightgbm(text.encode("utf-8", errors="replace"))
+    text = text[text.rindex("\nend of trees") :]
+    if "\nparameters:" in text and "\nend of parameters" not in text:
+        raise InputError("the model is damaged: it ends inside its parameters")
+    try:
+        levels = [_checked(each, str | int | float) for each in _json_after(_LEVELS, text) or []]
+        columns = _json_after(_SCHEMA, text)
+        if columns is None or (levels and not columns["levels"]):
+            schema = Schema(forest.names, forest.names, unplaced=levels)
+        else:
+            placed = dict(zip(_checked(columns["levels"], int), levels, strict=True))
+            schema = Schema(_checked(columns["names"], str), _checked(columns["sources"], str), placed)
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise InputError(f"the model is damaged: its columns' description cannot be read ({error})") from error
+    if not len(schema.names) == len(schema.sources) == len(forest.names):
+        raise InputError("the model is damaged: it has the wrong number of names")
+    return forest, schema
+
+
+def _json_after(key: str, text: str) -> Any:
+    _, found, rest = text.rpartition(key)
+    return json.loads(rest.partition("\n")[0]) if found else None
+
+
+def _checked(items: Any, kind: Any) -> list[Any]:
+    if not isinstance(items, list) or not all(isinstance(item, kind) for item in items):
+        raise TypeError("a list holds a value of the wrong type")
+    return items

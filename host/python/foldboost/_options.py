@@ -1,0 +1,154 @@
+"""The keyword arguments of the jobs. They mirror the command line's options, which docs/cli.md describes."""
+
+from __future__ import annotations
+
+import fnmatch
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from foldboost import _native
+from foldboost._columns import Data
+from foldboost._frames import job_table, number_categories
+from foldboost._params import canonical, param_list
+
+Names: TypeAlias = str | Sequence[str]
+
+_QUIET_SECONDS = 2  # A shorter job shows no progress.
+
+
+class Options(TypedDict, total=False):
+    """`join`, `test_join`, `valid_join` and `extra` take a frame or a list of frames."""
+
+    id: str | None
+    time: str | None
+    weight: str | None
+    positive: str | float | None
+    drop: Names | None
+    categorical: Names | None
+    join: Data
+    on: str | Sequence[Names] | None
+    test: Data
+    test_join: Data
+    valid: Data
+    valid_join: Data
+    extra: Data
+    extra_target: str | None
+    split: str | None
+    folds: int
+    gap: float
+    group: str | None
+    fold_column: str | None
+    fold_seed: int
+    seeds: int
+    device: str | None
+    threads: int | None
+
+
+_COLUMN_OPTIONS = ("id", "time", "weight", "extra_target")
+_FOLD_OPTIONS = ("folds", "gap", "group", "fold_column", "fold_seed")
+
+
+def listed(items: Any) -> list[Any]:
+    if items is None:
+        return []
+    return list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _names(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in (() if names is None else names)]
+
+
+def join_keys(on: Any) -> list[list[str]]:
+    """A name or a list of names is the key of every join; a list of lists has one for each."""
+    keys = listed(on)
+    if all(isinstance(key, str) for key in keys):
+        return [keys] if keys else []
+    return [_names(key) for key in keys]
+
+
+class Request:
+    """A job's arguments as the engine takes them."""
+
+    def __init__(
+        self, data: Data, target: str | None, params: Mapping[str, Any] | None, features: str, options: Options
+    ) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"unknown option '{name}'{_native.suggestion(name, list(Options.__annotations__))}")
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        self._given, self._data = given, data
+        self.params = canonical(params) | canonical(
+            {"device": given.get("device"), "num_threads": given.get("threads")}
+        )
+        folds = _native.FoldOptions()
+        for name in given.keys() & _FOLD_OPTIONS:
+            setattr(folds, name, given[name])
+        if "split" in given:
+            folds.set_split(given["split"])
+        columns = self._data_options(target, features)
+        self.options = _native.JobOptions(columns, folds, param_list(self.params), given.get("seeds", 1))
+
+    def _data_options(self, target: str | None, features: str) -> _native.DataOptions:
+        given = self._given
+        columns = _native.DataOptions()
+        for name in given.keys() & _COLUMN_OPTIONS:
+            setattr(columns, name, str(given[name]))
+        positive = given.get("positive", "")
+        columns.target = "" if target is None else str(target)
+        columns.positive = str(int(positive) if isinstance(positive, bool) else positive)
+        columns.features = features
+        columns.on = join_keys(given.get("on"))
+        columns.drop = _names(given.get("drop"))
+        roles = {columns.target, columns.id, columns.time, columns.weight, given.get("fold_column")}
+        declared = [name for frame in [self._data, *listed(given.get("join"))] for name in number_categories(frame)]
+        columns.categorical = _names(given.get("categorical")) + [name for name in declared if name not in roles]
+        return columns
+
+    def _table(self, data: Data, source: str) -> _native.Table:
+        dropped = _names(self._given.get("drop"))
+        return job_table(data, source, lambda name: not any(fnmatch.fnmatchcase(name, glob) for glob in dropped))
+
+    def source(self, data: Data, name: str, join: str) -> _native.Source:
+        return _native.Source(
+            self._table(data, name), [self._table(each, join) for each in listed(self._given.get(join))]
+        )
+
+    def tables(self) -> _native.JobTables:
+        valid, test = (
+            self.source(self._given[name], name, f"{name}_join") if name in self._given else None
+            for name in ("valid", "test")
+        )
+        extra = [self._table(each, "extra") for each in listed(self._given.get("extra"))]
+        return _native.JobTables(self.source(self._data, "the data", "join"), valid, test, extra)
+
+
+class Reporter:
+    """Writes a job's notes to stderr, and its progress too if someone is watching. Use it in a `with`."""
+
+    def __init__(self, params: Mapping[str, Any]) -> None:
+        self._verbosity = int(params.get("verbosity", 1))
+        self._watched = self._verbosity > 0 and ("ipykernel" in sys.modules or sys.stderr.isatty())
+        self._start = time.monotonic()
+        self._shown = ""
+
+    def __enter__(self) -> _native.Listener:
+        return _native.Listener(self._note, self._progress)
+
+    def __exit__(self, *_: object) -> None:
+        self._show("")
+
+    def _note(self, message: str) -> None:
+        if self._verbosity >= 0:
+            self._show("")
+            print(message, file=sys.stderr)
+
+    def _progress(self, state: _native.Progress) -> None:
+        if self._watched and time.monotonic() > self._start + _QUIET_SECONDS:
+            score = "" if state.score is None else f", round {state.round}, {state.metric} {state.score:.5f}"
+            self._show(f"{state.fraction:.0%} {state.stage}{score}")
+
+    def _show(self, line: str) -> None:
+        if line != self._shown:
+            print(f"\r{line:{len(self._shown)}}\r", end="", file=sys.stderr, flush=True)
+            self._shown = line

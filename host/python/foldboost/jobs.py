@@ -1,0 +1,215 @@
+"""The command line's jobs, on frames: folds, features built inside them, and models that score raw rows."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from foldboost import _native
+from foldboost._columns import Array, Data
+from foldboost._frames import job_table, library_of, to_frame, to_matrix, with_new_columns
+from foldboost._native import Table
+from foldboost._options import Names, Options, Reporter, Request, join_keys, listed
+from foldboost._params import canonical, param_list
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+class Model:
+    """What a job leaves: its folds' trees, and the features and dictionaries that take raw rows to them."""
+
+    def __init__(self, native: _native.Model) -> None:
+        self._native = native
+
+    @property
+    def target(self) -> str:
+        return self._native.target
+
+    @property
+    def classes(self) -> list[str]:
+        """The negative and the positive value, or the class of each column of predictions; none for regression."""
+        return self._native.classes
+
+    @property
+    def columns(self) -> list[str]:
+        """The raw columns that it needs."""
+        return self._native.columns
+
+    @property
+    def folds(self) -> list[int]:
+        return self._native.folds
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {name: json.loads(text) for name, text in self._native.params}
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        fold: int | None = None,
+        join: Data = None,
+        on: str | Sequence[Names] | None = None,
+        device: str = "cpu",
+        threads: int | None = None,
+    ) -> Array:
+        """A value or a probability for each row, or with several classes a column for each. Folds are averaged."""
+        return self._predictions(self._run(data, fold, False, join, on, device, threads), self.target)
+
+    def contributions(
+        self,
+        data: Data,
+        *,
+        fold: int | None = None,
+        join: Data = None,
+        on: str | Sequence[Names] | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """SHAP values, as a frame with a column for each input and one called expected_value."""
+        return to_frame(self._run(data, fold, True, join, on, "cpu", threads), library_of(data))
+
+    def save(self, path: FilePath) -> None:
+        self._native.save(path)
+
+    def _run(  # noqa: PLR0913
+        self, data: Data, fold: int | None, contributions: bool, join: Data, on: Any, device: str, threads: int | None
+    ) -> Table:
+        is_needed = set(self.columns).__contains__
+        joins = [job_table(each, "join", is_needed) for each in listed(join)]
+        rows = _native.Source(job_table(data, "the data", is_needed), joins)
+        params = canonical({"device": device, "num_threads": threads})
+        with Reporter(params) as listener:
+            return self._native.predict(rows, fold, contributions, join_keys(on), param_list(params), listener)
+
+    def _predictions(self, table: Table, name: str) -> Array:
+        by_class = [f"prediction_{each}" for each in self.classes]
+        return to_matrix(table, by_class if by_class and set(by_class) <= set(table.names) else [name])
+
+
+class Run:
+    """A job's results. Its tables are frames of the library that the data came from."""
+
+    def __init__(self, native: _native.Run, library: str) -> None:
+        self._native = native
+        self._library = library
+        self.model = Model(native.model)
+        self.metric = native.metric
+        self.fold_scores = native.fold_scores
+        self.score = native.mean  #: The mean of the folds' scores.
+        self.std = native.deviation
+        self.oof_score = native.oof_score  #: The score of all out-of-fold predictions together.
+        self.best_iterations = native.best_iterations
+        self.device = native.device
+        self.seconds = dict(native.seconds)
+
+    def __repr__(self) -> str:
+        return f"<Run of {len(self.model.folds)} folds: {self.metric} {self.score:.5f} ± {self.std:.5f}>"
+
+    @cached_property
+    def oof(self) -> Array | None:
+        """Each row's prediction by the fold that did not train on it, or NaN if none scored it."""
+        table = self._native.oof
+        return None if table is None else self.model._predictions(table, "prediction")
+
+    @cached_property
+    def test(self) -> Array | None:
+        """The test rows' predictions, averaged over the folds."""
+        table = self._native.test
+        return None if table is None else self.model._predictions(table, self.model.target)
+
+    @cached_property
+    def oof_table(self) -> Any:
+        """What oof.csv holds: the id, the fold, the target and the prediction."""
+        return self._frame(self._native.oof)
+
+    @cached_property
+    def test_table(self) -> Any:
+        """What test.csv holds, ready to submit."""
+        return self._frame(self._native.test)
+
+    @cached_property
+    def importance(self) -> Any:
+        """Each input's gain and splits, with their spread over the folds."""
+        return self._frame(self._native.importance)
+
+    @cached_property
+    def curves(self) -> Any:
+        """Each metric by fold, seed and round."""
+        return self._frame(self._native.curves)
+
+    def save(self, folder: FilePath) -> None:
+        """Writes the run directory that the command line writes."""
+        self._native.save(folder)
+
+    def _frame(self, table: Table | None) -> Any:
+        return None if table is None else to_frame(table, self._library)
+
+
+def _run(job: Callable[..., _native.Run], request: Request, data: Data, out: FilePath | None) -> Run:
+    if out is not None:
+        _native.check_run_folder(out)
+    with Reporter(request.params) as listener:
+        run = Run(job(request.tables(), request.options, listener), library_of(data))
+    if out is not None:
+        run.save(out)
+    return run
+
+
+def cross_validate(
+    data: Data,
+    target: str,
+    params: Mapping[str, Any] | None = None,
+    *,
+    features: str | None = None,
+    out: FilePath | None = None,
+    **options: Unpack[Options],
+) -> Run:
+    """K-fold training, as `foldboost cv`. `features` is a program's text, and `options` mirror the command's."""
+    if options.get("valid") is not None:
+        raise TypeError("cross_validate scores its own folds; `valid` is for fit")
+    return _run(_native.cross_validate, Request(data, target, params, features or "", options), data, out)
+
+
+def fit(
+    data: Data,
+    target: str,
+    params: Mapping[str, Any] | None = None,
+    *,
+    features: str | None = None,
+    out: FilePath | None = None,
+    **options: Unpack[Options],
+) -> Run:
+    """One model on all rows, as `foldboost train`. It is scored on `valid` if that is given."""
+    return _run(_native.fit, Request(data, target, params, features or "", options), data, out)
+
+
+def build_features(data: Data, features: str, *, target: str | None, **options: Unpack[Options]) -> Any:
+    """The frame with its built features added, as `foldboost features`.
+
+    `target` is required so that a label is never read as an ordinary column by oversight: aggregates of it come out
+    of fold. Pass None if the frame has no label.
+    """
+    for name in options.keys() & {"test", "test_join", "valid", "valid_join", "extra", "seeds"}:
+        raise TypeError(f"build_features takes no option '{name}'")
+    if hasattr(data, "read_all"):  # An Arrow stream can be read only once.
+        data = data.read_all()
+    request = Request(data, target, {"verbosity": 0}, features, options)
+    with Reporter(request.params) as listener:
+        table = _native.build_features(request.source(data, "the data", "join"), request.options, listener)
+    return with_new_columns(data, table)
+
+
+def load(path: FilePath) -> Model:
+    """The model in a model.fbm file or a run directory."""
+    return Model(_native.Model.load(path))
+
+
+def devices() -> str:
+    """What was built in, which GPUs are usable, and if none, why."""
+    return _native.describe_devices()

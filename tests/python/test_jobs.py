@@ -1,0 +1,111 @@
+"""cross_validate, fit, build_features and load."""
+
+import os
+import pickle
+import subprocess
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from samples import QUIET, matrix, transactions
+from sklearn.metrics import roc_auc_score
+
+import foldboost as fb
+
+PARAMS = {**QUIET, "num_iterations": 10}
+FEATURES = "shop_count = count(by=shop)\nshop_risk = mean(fraud, by=shop, smooth=20)"
+TABLE, TEST = transactions(), transactions(200, seed=1).drop(columns="fraud")
+LIBRARIES = {"pandas": lambda table: table, "polars": pl.from_pandas, "arrow": pa.table}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_run_and_its_saved_model(library, tmp_path):
+    data, test = LIBRARIES[library](TABLE), LIBRARIES[library](TEST)
+    run = fb.cross_validate(data, "fraud", PARAMS, features=FEATURES, id="id", time="time", test=test, folds=3)
+    fold = np.asarray(run.oof_table["fold"], float)
+    assert np.array_equal(np.isnan(fold), np.isnan(run.oof))
+    scores = [roc_auc_score(TABLE["fraud"][fold == k], run.oof[fold == k]) for k in run.model.folds]
+    assert run.fold_scores == pytest.approx(scores)
+    assert run.score == pytest.approx(np.mean(scores))
+    assert type(run.importance) is type(data)
+    assert set(np.asarray(run.importance["feature"])) == {*TEST.columns, "shop_count", "shop_risk"} - {"id", "time"}
+    np.testing.assert_array_equal(run.test_table["id"], TEST["id"])
+
+    run.save(tmp_path / "run")
+    for model in (fb.load(tmp_path / "run/model.fbm"), pickle.loads(pickle.dumps(run.model))):
+        np.testing.assert_array_equal(model.predict(test), run.test)
+        np.testing.assert_array_equal(model.predict(data, fold=2)[fold == 2], run.oof[fold == 2])
+    raw = sum(
+        np.asarray(run.model.contributions(test, fold=1)[name])
+        for name in [*np.asarray(run.importance["feature"]), "expected_value"]
+    )
+    np.testing.assert_allclose(1 / (1 + np.exp(-raw)), run.model.predict(test, fold=1))
+
+
+def test_the_model_is_the_command_lines(tmp_path):
+    TABLE.to_parquet(tmp_path / "train.parquet")
+    (tmp_path / "features").write_text(FEATURES)
+    executable = os.path.abspath(os.environ.get("FOLDBOOST_EXECUTABLE", "build/foldboost"))
+    options = "cv train.parquet --target fraud --id id --features features -p num_iterations=10 --out cli"
+    subprocess.run([executable, *options.split()], cwd=tmp_path, check=True, capture_output=True)
+    fb.cross_validate(TABLE, "fraud", PARAMS, features=FEATURES, id="id", out=tmp_path / "python")
+    for name in ("oof.csv", "model.fbm"):
+        assert (tmp_path / "python" / name).read_bytes() == (tmp_path / "cli" / name).read_bytes()
+
+
+def test_classes_joins_and_a_validation_table():
+    x, y = matrix("multiclass")
+    table = pd.DataFrame(x, columns=list("abcdef")).assign(
+        key=np.arange(len(y)), kind=np.array(list("zxy"))[y.astype(int)]
+    )
+    left, right = table.drop(columns="a"), table[["key", "a"]][::-1]
+    run = fb.fit(left[:1500], "kind", PARAMS, id="key", join=right, valid=left[1500:], test=left[1500:])
+    expected = fb.FoldBoostClassifier(**PARAMS).fit(table[list("bcdefa")][:1500], table["kind"][:1500])
+    assert run.model.classes == ["x", "y", "z"]
+    np.testing.assert_allclose(run.test, expected.predict_proba(table[1500:]))
+    np.testing.assert_array_equal(run.model.predict(left[1500:], join=right), run.test)
+
+
+def test_a_pandas_category_of_numbers_is_categorical():
+    declared = fb.cross_validate(TABLE.astype({"count": "category"}), "fraud", PARAMS, id="id")
+    np.testing.assert_array_equal(
+        declared.oof, fb.cross_validate(TABLE, "fraud", PARAMS, id="id", categorical="count").oof
+    )
+    assert not np.array_equal(declared.oof, fb.cross_validate(TABLE, "fraud", PARAMS, id="id").oof)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_built_features_come_back_in_the_same_kind_of_frame(library):
+    table = TABLE.set_axis(TABLE.index[::-1]) if library == "pandas" else TABLE
+    data = LIBRARIES[library](table)
+    built = fb.build_features(data, "total = sum(amount, by=count)\nrows = count(by=count)", target=None)
+    assert type(built) is type(data)
+    assert (built.select(list(table.columns)) if library != "pandas" else built[table.columns]).equals(data)
+    np.testing.assert_array_equal(built["total"], table.groupby("count")["amount"].transform("sum"))
+    np.testing.assert_array_equal(built["rows"], table.groupby("count")["count"].transform("size"))
+
+
+def test_a_built_target_mean_does_not_leak():
+    table = pd.DataFrame({"key": np.arange(4000) // 2, "y": np.random.default_rng(0).integers(0, 2, 4000)})
+    built = fb.build_features(table, "risk = mean(y, by=key, smooth=1)", target="y")
+    assert roc_auc_score(table["y"], built["risk"]) == pytest.approx(0.5, abs=0.04)
+    with pytest.raises(TypeError, match="target"):
+        fb.build_features(table, "risk = mean(y, by=key)")
+
+
+def test_mistakes_are_named(tmp_path):
+    odd = TABLE.assign(odd=[[1]] * len(TABLE))
+    for data, options, error, message in [
+        (TABLE, {"fold": 3}, TypeError, "did you mean 'folds'"),
+        (TABLE, {"time": "tim"}, fb.InputError, "did you mean 'time'"),
+        (TABLE.to_numpy(), {}, fb.InputError, "pandas, Polars or Arrow"),
+        (odd, {}, fb.InputError, "column 'odd'"),
+    ]:
+        with pytest.raises(error, match=message):
+            fb.cross_validate(data, "fraud", PARAMS, **options)
+    assert len(fb.cross_validate(odd, "fraud", PARAMS, drop=["odd"]).model.predict(odd)) == len(odd)
+    (tmp_path / "model.fbm").write_bytes(b"not a model")
+    with pytest.raises(fb.InputError):
+        fb.load(tmp_path / "model.fbm")
