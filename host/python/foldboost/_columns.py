@@ -42,7 +42,7 @@ class Labelled:
 
     def mapped(self, values: Sequence[float] | Array) -> Array:
         """Each row's entry of `values`, which has one for each label."""
-        return np.append(values, np.nan)[np.maximum(self.codes, -1)]
+        return np.take(np.append(values, np.nan), np.maximum(self.codes, -1))
 
     def numbers(self) -> Column:
         """The labels themselves. Integers stay integers, since ids do not survive a float."""

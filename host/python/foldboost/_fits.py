@@ -168,8 +168,9 @@ class Fits:
             key = (earlier, table)
             if key not in predicted:
                 predicted[key] = earlier.predict(table, 0, ALL_ROUNDS, self.parsed.num_threads, True)
-            found = predicted[key].reshape(table.rows, -1)
-            found = (found if data.used_indices is None else found[data.used_indices]).ravel()
+            found = predicted[key]
+            if data.used_indices is not None:
+                found = found.reshape(table.rows, -1)[data.used_indices].ravel()
             if scores is not None and scores.shape != found.shape:
                 raise InputError(f"the data needs {found.size} initial scores, not {scores.size}")
             scores = found if scores is None else found + scores

@@ -180,7 +180,7 @@ def _boost(
     callbacks = _ordered(fits, given)
     before = [each for each in callbacks if getattr(each, "before_iteration", False)]
     after = [each for each in callbacks if not getattr(each, "before_iteration", False)]
-    readers = [each for each in callbacks if isinstance(each, CurveCallback)]
+    readers: list[CurveCallback] = [each for each in callbacks if isinstance(each, CurveCallback)]
     objective = fits.params["objective"] if callable(fits.params.get("objective")) else None
     if objective is None and fits.parsed.objective == "custom":
         raise InputError("objective must be the name of a loss or a function")
@@ -196,9 +196,8 @@ def _boost(
             rounds = 1 if needs_each_round else min(step, end - first, *(r.rounds_ahead(first, end) for r in readers))
             started = time.perf_counter()
             by_round = fits.advance(rounds, objective)
-            step = max(
-                1, int(min(rounds * _SECONDS_PER_STEP / (time.perf_counter() - started), step * _FASTEST_STEP_GROWTH))
-            )
+            fitting = int(rounds * _SECONDS_PER_STEP / (time.perf_counter() - started))
+            step = min(max(fitting, 1), step * _FASTEST_STEP_GROWTH)
             for iteration, built_in in enumerate(by_round, first):
                 results = _with_metrics(fits, built_in, metrics) if metrics else built_in
                 env = CallbackEnv(model, params, iteration, begin, end, results)

@@ -234,6 +234,12 @@ def _vector(y: Data) -> Array:
     return vector
 
 
+def _is_missing(target: Array) -> Array:
+    if target.dtype.kind != "O":
+        return np.asarray(np.isnan(target) if target.dtype.kind == "f" else False)
+    return np.array([not isinstance(label, str) and str(label) in ("None", "nan", "<NA>") for label in target])
+
+
 def _weights(sample_weight: Data, class_weight: Any, target: Array) -> Array | None:
     weights = None if sample_weight is None else float_array(sample_weight, "weights")
     if weights is not None and weights.shape != target.shape:
@@ -299,9 +305,8 @@ class FoldBoostClassifier(ClassifierMixin, FoldBoostModel):  # type: ignore[misc
         return self.predict_proba(X, raw_score=True, **kwargs)
 
     def _learn_target(self, target: Array) -> None:
-        missing = np.flatnonzero((target != target) | np.equal(target, None)) if target.dtype.kind in "fO" else ()  # type: ignore[call-overload]  # noqa: PLR0124
-        if len(missing):
-            raise InputError(f"the label in row {missing[0] + 1} is missing (NaN)")
+        for row in np.flatnonzero(_is_missing(target))[:1]:
+            raise InputError(f"the label in row {row + 1} is missing (NaN)")
         check_classification_targets(target)
         self.classes_: Array = np.unique(target)
         self.n_classes_ = len(self.classes_)
