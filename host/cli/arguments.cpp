@@ -79,8 +79,9 @@ Arguments::Arguments(const Command& command, std::span<const char* const> words)
       throw InputError("{} has no option {}{}", command.name, name, suggestion(name, known));
     }
   }
-  if (operands_.size() != command.operands.size()) {
-    const size_t wanted = command.operands.size();
+  const size_t wanted = command.operands.size();
+  const bool last_repeats = wanted > 0 && command.operands.back().ends_with("...");
+  if (last_repeats ? operands_.size() < wanted : operands_.size() != wanted) {
     const std::string fault = operands_.size() < wanted
                                   ? fmt::format("{} is missing", command.operands[operands_.size()])
                                   : fmt::format("'{}' is not expected", operands_[wanted]);

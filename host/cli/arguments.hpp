@@ -28,7 +28,7 @@ class Arguments;
 
 struct Command {
   std::string name;
-  std::vector<std::string> operands;  // As the help calls them. All are required.
+  std::vector<std::string> operands;  // As the help calls them. All are required, and a last that ends in ... repeats.
   std::string summary;
   std::vector<OptionGroup> groups;
   void (*run)(const Arguments& arguments);

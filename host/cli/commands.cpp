@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/inputs.hpp"
 #include "cli/options.hpp"
+#include "cli/workflows.hpp"
 #include "io/write.hpp"
 #include "jobs/jobs.hpp"
 #include "model/lightgbm.hpp"
@@ -15,22 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path output_file(const Arguments& arguments, fs::path path) {
-  check_not_inputs(arguments, std::array{path});
-  check_writable_file(path);
-  return path;
-}
-
-void announce(Context& context) {
-  context.note = print_note;
-  print_note("device: " + context.backend().description());
-}
-
 template <Run (*job)(Context&, JobTables, const JobOptions&)>
 void run_training(const Arguments& arguments) {
   const JobOptions options = job_options(arguments);
   const fs::path folder = arguments.required("out");
   check_not_inputs(arguments, run_files(folder));
+  check_not_inputs(arguments, std::array{folder});
   check_run_folder(folder);
   Context context(options.params);
   announce(context);
@@ -43,11 +34,13 @@ void run_training(const Arguments& arguments) {
   }();
   save_run(run, folder);
   print_scores(run);
+  print_findings(run);
 }
 
 void run_predict(const Arguments& arguments) {
   const fs::path out = output_file(arguments, arguments.required("out"));
-  const PredictOptions options{arguments.integer("fold"), arguments.has("contributions"), data_options(arguments).on};
+  const PredictOptions options{arguments.integer("fold"), arguments.has("contributions"), data_options(arguments).on,
+                               arguments.integer("top-k")};
   Context context(param_list(arguments));
   announce(context);
   const Model model = load_model(arguments.operands()[0]);
@@ -103,6 +96,7 @@ std::vector<Command> commands() {
                            {"valid-join", "FILE", "Stands in for each --join, for those rows", true}}};
   const OptionGroup predicting{"",
                                {{"fold", "K", "Use this fold alone, not the mean of all"},
+                                {"top-k", "K", "Write the K likeliest classes, not the probabilities"},
                                 {"contributions", "", "Write each input's SHAP value, not the prediction"}}};
   const OptionGroup exporting{"",
                               {{"out", "FILE", "The text model; its maps go to FILE.maps.json"},
@@ -112,14 +106,14 @@ std::vector<Command> commands() {
       {"cv",
        {"TRAIN"},
        "K-fold training: scores, out-of-fold and test predictions, and the fold models",
-       {out_folder, role_group(), join_group(), input_group(), split_group(), fold_group(), parameter_group(),
-        device_group(), reading_group()},
+       {out_folder, role_group(), join_group(), input_group(), split_group(), fold_group(), row_group(), result_group(),
+        parameter_group(), device_group(), reading_group()},
        run_training<cross_validate>},
       {"train",
        {"TRAIN"},
        "One model on all rows",
-       {out_folder, role_group(), join_group(), input_group(), valid, split_group(), parameter_group(), device_group(),
-        reading_group()},
+       {out_folder, role_group(), join_group(), input_group(), valid, split_group(), row_group(), result_group(),
+        parameter_group(), device_group(), reading_group()},
        run_training<train>},
       {"predict",
        {"MODEL", "FILE"},
@@ -132,6 +126,8 @@ std::vector<Command> commands() {
        {out_table, role_group(), join_group(), split_group(), device_group(), reading_group()},
        run_features},
       {"export", {"MODEL"}, "Write a LightGBM text model, which takes built features", {exporting}, run_export},
+      screen_command(),
+      blend_command(),
       {"devices", {}, "List what was built in, which GPUs are usable, and if none, why", {}, run_devices},
   };
 }

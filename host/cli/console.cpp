@@ -37,6 +37,11 @@ std::string folds_in_hand(const JobProgress& progress) {
 
 void print_note(const std::string& message) { print_error_stream(message + "\n"); }
 
+void announce(Context& context) {
+  context.note = print_note;
+  print_note("device: " + context.backend().description());
+}
+
 ProgressBar::ProgressBar(Context& context) : context_(context), on_terminal_(isatty(STDERR_FILENO) != 0) {
   if (context.verbosity() > 0) context.progress = [this](const JobProgress& progress) { show(progress); };
 }

@@ -12,6 +12,9 @@ namespace foldboost::cli {
 
 void print_note(const std::string& message);
 
+/// Names the device, and shows the context's notes from now on.
+void announce(Context& context);
+
 /// Shows a context's progress while it lives: on a terminal as a bar, and in a log as a line now and then.
 class ProgressBar {
  public:

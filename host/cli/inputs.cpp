@@ -1,9 +1,11 @@
 #include "cli/inputs.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "cli/options.hpp"
+#include "cli/workflows.hpp"
 #include "data/join.hpp"
 #include "jobs/tables.hpp"
 
@@ -23,7 +25,7 @@ ReadOptions training_options(const Arguments& arguments, const DataOptions& data
   options.numeric = given({data.time, data.weight, folds.fold_column});
   options.dropped = data.drop;
   options.categorical = data.categorical;
-  extend(options.categorical, given({folds.group}));  // Groups and keys may mix numbers and words.
+  extend(options.categorical, given({folds.group, data.uid}));  // Groups and keys may mix numbers and words.
   for (const Names& keys : data.on) extend(options.categorical, keys);
   return options;
 }
@@ -79,7 +81,8 @@ Source read_training(const Arguments& arguments, const DataOptions& data, const 
 
 JobTables read_job_tables(const Arguments& arguments, const JobOptions& options) {
   const DataOptions& data = options.data;
-  JobTables tables{read_training(arguments, data, options.folds)};
+  JobTables tables{.teacher = read_teacher(arguments)};
+  tables.train = read_training(arguments, data, options.folds);
   Follower follower(training_options(arguments, data, options.folds), tables.train, data);
   tables.valid = follower.read(arguments, "valid", tables.train);
   for (const std::string& path : arguments.all("extra"))
@@ -113,7 +116,8 @@ Source read_for_model(const Arguments& arguments, const Model& model, std::span<
 
 void check_not_inputs(const Arguments& arguments, std::span<const std::filesystem::path> outputs) {
   Names inputs = arguments.operands();
-  for (const char* option : {"join", "valid", "valid-join", "test", "test-join", "extra", "features", "params"}) {
+  for (const char* option :
+       {"join", "valid", "valid-join", "test", "test-join", "extra", "features", "params", "teacher", "drop-from"}) {
     extend(inputs, arguments.all(option));
   }
   for (const std::filesystem::path& output : outputs) {
@@ -123,6 +127,12 @@ void check_not_inputs(const Arguments& arguments, std::span<const std::filesyste
       }
     }
   }
+}
+
+std::filesystem::path output_file(const Arguments& arguments, std::filesystem::path path) {
+  check_not_inputs(arguments, std::array{path});
+  check_writable_file(path);
+  return path;
 }
 
 }  // namespace foldboost::cli

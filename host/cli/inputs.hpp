@@ -21,4 +21,7 @@ Source read_for_model(const Arguments& arguments, const Model& model, std::span<
 /// An InputError if one of the outputs is a file that the command reads.
 void check_not_inputs(const Arguments& arguments, std::span<const std::filesystem::path> outputs);
 
+/// The path, once it is known to be writable and no input.
+std::filesystem::path output_file(const Arguments& arguments, std::filesystem::path path);
+
 }  // namespace foldboost::cli

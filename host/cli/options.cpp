@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/read_file.hpp"
 #include "cli/console.hpp"
+#include "cli/workflows.hpp"
 
 namespace foldboost::cli {
 namespace {
@@ -70,6 +71,7 @@ OptionGroup input_group() {
   return {"Data",
           {{"weight", "COL", "Row weights, for training and for scores; not a model input"},
            {"drop", "COLS", "Names or globs of columns and features that are not model inputs", kRepeats},
+           {"drop-from", "FILE", "Also those that this result of `screen` marks", kRepeats},
            {"extra", "FILE", "Rows that are trained on and never scored; may be repeated", kRepeats},
            {"extra-target", "COL", "The target's name in those files, if it differs"},
            {"test", "FILE", "Rows to predict, into test.csv"},
@@ -84,7 +86,9 @@ DataOptions data_options(const Arguments& arguments) {
                    .positive = arguments.text("positive"),
                    .extra_target = arguments.text("extra-target"),
                    .drop = arguments.list("drop"),
-                   .categorical = arguments.list("categorical")};
+                   .categorical = arguments.list("categorical"),
+                   .uid = arguments.text("uid")};
+  for (const std::string& name : screened_out(arguments)) data.drop.push_back(name);
   for (const std::string& keys : arguments.all("on")) data.on.push_back(split_list(keys));
   if (arguments.has("features")) {
     data.features_source = arguments.text("features");
@@ -144,8 +148,9 @@ ParamList param_list(const Arguments& arguments) {
 
 JobOptions job_options(const Arguments& arguments) {
   arguments.required("target");
-  return {data_options(arguments), fold_options(arguments), param_list(arguments),
-          arguments.integer("seeds").value_or(1)};
+  return {data_options(arguments), fold_options(arguments),
+          param_list(arguments),   arguments.integer("seeds").value_or(1),
+          row_options(arguments),  result_options(arguments)};
 }
 
 OptionGroup reading_group() {
