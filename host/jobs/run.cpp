@@ -36,6 +36,8 @@ void write_findings(const Findings& findings, Json& json) {
   if (findings.held_out) json["mean_held_out"] = *findings.held_out;
 }
 
+}  // namespace
+
 std::string metrics_json(const Run& run) {
   Json json{{"metric", run.metric}, {"folds", run.fold_scores}, {"mean", run.mean},
             {"std", run.deviation}, {"oof", run.oof_score},     {"best_iterations", run.best_iterations}};
@@ -51,8 +53,6 @@ std::string metrics_json(const Run& run) {
   for (const auto& [stage, seconds] : run.seconds) json["seconds"][stage] = seconds;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
-
-}  // namespace
 
 std::optional<Table> submitted_table(const Run& run) {
   return run.test && run.findings.top_k > 0 ? top_classes(*run.test, run.model.classes, run.findings.top_k) : run.test;

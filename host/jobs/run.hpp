@@ -57,6 +57,8 @@ inline constexpr std::string_view kCurvesFile = "curves.csv";
 inline constexpr std::string_view kSampleFile = "shap_sample.csv";
 inline constexpr std::string_view kReportFile = "report.html";
 
+std::string metrics_json(const Run& run);
+
 /// What test.csv holds: Run::test, or with a top k, the likeliest classes alone.
 std::optional<Table> submitted_table(const Run& run);
 

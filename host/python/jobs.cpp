@@ -2,39 +2,21 @@
 #include "jobs/jobs.hpp"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/function.h>
 
-#include "python/bindings.hpp"
+#include "base/error.hpp"
+#include "jobs/scored.hpp"
+#include "python/listener.hpp"
 
 namespace foldboost::python {
 namespace {
 
 using Path = std::filesystem::path;
 
-/// Python's side of a Context.
-struct Listener {
-  std::function<void(const std::string&)> note;
-  std::function<void(JobProgress)> progress;
-};
-
-/// Returns job(context), without the GIL.
-template <class Job>
-auto in_context(const ParamList& params, const Listener& listener, const Job& job) {
-  return unlocked(0, [&] {
-    Context context(params);
-    context.note = std::cref(listener.note);
-    context.progress = [&](const JobProgress& state) {
-      check_signals();
-      listener.progress(state);
-    };
-    return job(context);
-  });
-}
-
 void bind_options(nb::module_& module) {
   nb::class_<Source>(module, "Source").def(nb::init<Table, std::vector<Table>>());
   nb::class_<JobTables>(module, "JobTables")
-      .def(nb::init<Source, std::optional<Source>, std::optional<Source>, std::vector<Table>>());
+      .def(nb::init<Source, std::optional<Source>, std::optional<Source>, std::vector<Table>>())
+      .def_rw("teacher", &JobTables::teacher);
 
   nb::class_<DataOptions>(module, "DataOptions")
       .def(nb::init<>())
@@ -44,6 +26,7 @@ void bind_options(nb::module_& module) {
       .def_rw("weight", &DataOptions::weight)
       .def_rw("positive", &DataOptions::positive)
       .def_rw("extra_target", &DataOptions::extra_target)
+      .def_rw("uid", &DataOptions::uid)
       .def_rw("on", &DataOptions::on)
       .def_rw("drop", &DataOptions::drop)
       .def_rw("categorical", &DataOptions::categorical)
@@ -58,7 +41,8 @@ void bind_options(nb::module_& module) {
       .def_rw("fold_column", &FoldOptions::fold_column)
       .def_rw("fold_seed", &FoldOptions::fold_seed);
 
-  nb::class_<JobOptions>(module, "JobOptions").def(nb::init<DataOptions, FoldOptions, ParamList, int>());
+  nb::class_<JobOptions>(module, "JobOptions")
+      .def(nb::init<DataOptions, FoldOptions, ParamList, int, RowOptions, ResultOptions>());
 
   nb::class_<JobProgress>(module, "Progress")
       .def_ro("stage", &JobProgress::stage)
@@ -106,7 +90,12 @@ void bind_model(nb::module_& module) {
 
 void bind_run(nb::module_& module) {
   nb::class_<Run>(module, "Run")
-      .def_ro("model", &Run::model)
+      .def_prop_ro("model",
+                   [](const Run& run) -> const Model& {
+                     if (!run.has_model()) throw InputError("a blend has no model; use those of its runs");
+                     return run.model;
+                   })
+      .def_prop_ro("outputs", [](const Run& run) { return scoring_params(run).loss.num_class; })
       .def_ro("metric", &Run::metric)
       .def_ro("fold_scores", &Run::fold_scores)
       .def_ro("mean", &Run::mean)
@@ -117,6 +106,9 @@ void bind_run(nb::module_& module) {
       .def_ro("test", &Run::test)
       .def_ro("importance", &Run::importance)
       .def_ro("curves", &Run::curves)
+      .def_ro("oof_details", &Run::oof_details)
+      .def("submitted", submitted_table)
+      .def("metrics_json", metrics_json)
       .def_ro("device", &Run::device)
       .def_ro("seconds", &Run::seconds)
       .def("save", [](const Run& run, const Path& folder) {

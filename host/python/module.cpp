@@ -19,4 +19,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   bind_forest(module);
   bind_training(module);
   bind_jobs(module);
+  bind_workflows(module);
 }

@@ -19,14 +19,18 @@ from foldboost.callback import (
 )
 from foldboost.dataset import Dataset
 from foldboost.engine import cv, train
-from foldboost.jobs import Model, Run, build_features, cross_validate, devices, fit, load
+from foldboost.jobs import Confusion, Model, Run, build_features, cross_validate, devices, fit, load
+from foldboost.workflows import Screening, blend, load_run, screen
 
 if TYPE_CHECKING:
+    from foldboost import plots as plots
+    from foldboost._report import report as report
     from foldboost.sklearn import FoldBoostClassifier, FoldBoostRegressor
 
 __all__ = [
     "Booster",
     "CVBooster",
+    "Confusion",
     "Dataset",
     "EarlyStopException",
     "EvalResult",
@@ -35,7 +39,9 @@ __all__ = [
     "InputError",
     "Model",
     "Run",
+    "Screening",
     "__version__",
+    "blend",
     "build_features",
     "cross_validate",
     "cv",
@@ -43,9 +49,11 @@ __all__ = [
     "early_stopping",
     "fit",
     "load",
+    "load_run",
     "log_evaluation",
     "record_evaluation",
     "reset_parameter",
+    "screen",
     "train",
 ]
 
@@ -58,10 +66,13 @@ _LAZY = {
     "FoldBoostRegressor": ("sklearn", "FoldBoostRegressor"),
     "LGBMClassifier": ("sklearn", "FoldBoostClassifier"),
     "LGBMRegressor": ("sklearn", "FoldBoostRegressor"),
+    "report": ("_report", "report"),
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return importlib.import_module("foldboost.plots")
     if name not in _LAZY:
         raise AttributeError(f"module 'foldboost' has no attribute '{name}'")
     module, attribute = _LAZY[name]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -98,6 +99,7 @@ class Source:
     def __init__(self, table: Table, joins: Sequence[Table], /) -> None: ...
 
 class JobTables:
+    teacher: Run
     def __init__(self, train: Source, valid: Source | None, test: Source | None, extra: Sequence[Table], /) -> None: ...
 
 class DataOptions:
@@ -107,6 +109,7 @@ class DataOptions:
     weight: str
     positive: str
     extra_target: str
+    uid: str
     on: list[list[str]]
     drop: list[str]
     categorical: list[str]
@@ -120,8 +123,26 @@ class FoldOptions:
     fold_seed: int
     def set_split(self, name: str, /) -> None: ...
 
+class Cut:
+    def __init__(self, below: float | None, above: float | None, /) -> None: ...
+
+class RowOptions:
+    def __init__(self, undersample: float | None, oversample: float | None, extra: Cut, pseudo: Cut, /) -> None: ...
+
+class ResultOptions:
+    def __init__(self, average_by_uid: bool, threshold: float | None, top_k: int | None, /) -> None: ...
+
 class JobOptions:
-    def __init__(self, data: DataOptions, folds: FoldOptions, params: _ParamList, seeds: int, /) -> None: ...
+    def __init__(
+        self,
+        data: DataOptions,
+        folds: FoldOptions,
+        params: _ParamList,
+        seeds: int,
+        rows: RowOptions,
+        results: ResultOptions,
+        /,
+    ) -> None: ...
 
 class Progress:
     stage: str
@@ -155,6 +176,7 @@ class Model:
 
 class Run:
     model: Model
+    outputs: int
     metric: str
     fold_scores: list[float]
     mean: float
@@ -165,9 +187,36 @@ class Run:
     test: Table | None
     importance: Table
     curves: Table | None
+    oof_details: Table | None
     device: str
     seconds: list[tuple[str, float]]
+    def submitted(self) -> Table | None: ...
+    def metrics_json(self) -> str: ...
     def save(self, folder: _Path, /) -> None: ...
+
+class Screening:
+    table: Table
+    drop: list[str]
+    metric: str
+    chance: float
+
+class Confusion:
+    threshold: float
+    recall: float
+    precision: float
+    true_positives: float
+    false_positives: float
+    false_negatives: float
+    true_negatives: float
+    def __init__(self, run: Run, threshold: float, /) -> None: ...
+
+class ScoredRows:
+    def __init__(self, run: Run, /) -> None: ...
+    def labels(self) -> _Floats: ...
+    def weights(self) -> _Floats: ...
+    def predictions(self) -> _Floats: ...
+    def fold(self, index: int, /) -> NDArray[np.uint32]: ...
+    def score(self, rows: _Array, /) -> float: ...
 
 def suggestion(name: str, known: Sequence[str], /) -> str: ...
 def canonical_param(name: str, /) -> str: ...
@@ -179,6 +228,13 @@ def unsupported_params() -> list[str]: ...
 def cross_validate(tables: JobTables, options: JobOptions, listener: Listener, /) -> Run: ...
 def fit(tables: JobTables, options: JobOptions, listener: Listener, /) -> Run: ...
 def build_features(rows: Source, options: JobOptions, listener: Listener, /) -> Table: ...
+def screen(tables: JobTables, options: JobOptions, max_drift: float | None, listener: Listener, /) -> Screening: ...
+def blend(
+    runs: Sequence[Run], weights: Sequence[float], rank: bool, params: _ParamList, listener: Listener, /
+) -> Run: ...
+def explain(run: Run, /) -> list[tuple[Table, Table]]: ...
+def top_classes(model: Model, predictions: Table, k: int, /) -> Table: ...
+def load_run(folder: _Path, reader: Callable[[Path, list[str]], Table], /) -> Run: ...
 def check_run_folder(folder: _Path, /) -> None: ...
 def describe_devices() -> str: ...
 def write_file(path: _Path, text: str, /) -> None: ...

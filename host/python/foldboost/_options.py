@@ -12,6 +12,7 @@ from foldboost import _native
 from foldboost._columns import Data
 from foldboost._frames import job_table, number_categories
 from foldboost._params import canonical, param_list
+from foldboost._saved import native_run
 
 Names: TypeAlias = str | Sequence[str]
 
@@ -42,11 +43,26 @@ class Options(TypedDict, total=False):
     fold_column: str | None
     fold_seed: int
     seeds: int
+    undersample: float | None
+    oversample: float | None
+    teacher: Any  # A Run, or its directory.
+    extra_below: float | None
+    extra_above: float | None
+    pseudo_below: float | None
+    pseudo_above: float | None
+    uid: str | None
+    average_by_uid: bool
+    threshold: float | None
+    top_k: int | None
     device: str | None
     threads: int | None
 
 
-_COLUMN_OPTIONS = ("id", "time", "weight", "extra_target")
+TRAINING_OPTIONS = (
+    *("undersample", "oversample", "teacher", "extra_below", "extra_above", "pseudo_below", "pseudo_above"),
+    *("uid", "average_by_uid", "threshold", "top_k"),
+)
+_COLUMN_OPTIONS = ("id", "time", "weight", "extra_target", "uid")
 _FOLD_OPTIONS = ("folds", "gap", "group", "fold_column", "fold_seed")
 
 
@@ -87,7 +103,10 @@ class Request:
         if "split" in given:
             folds.set_split(given["split"])
         columns = self._data_options(target, features)
-        self.options = _native.JobOptions(columns, folds, param_list(self.params), given.get("seeds", 1))
+        cuts = [_native.Cut(given.get(f"{name}_below"), given.get(f"{name}_above")) for name in ("extra", "pseudo")]
+        rows = _native.RowOptions(given.get("undersample"), given.get("oversample"), *cuts)
+        results = _native.ResultOptions(bool(given.get("average_by_uid")), given.get("threshold"), given.get("top_k"))
+        self.options = _native.JobOptions(columns, folds, param_list(self.params), given.get("seeds", 1), rows, results)
 
     def _data_options(self, target: str | None, features: str) -> _native.DataOptions:
         given = self._given
@@ -120,7 +139,10 @@ class Request:
             for name in ("valid", "test")
         )
         extra = [self._table(each, "extra") for each in listed(self._given.get("extra"))]
-        return _native.JobTables(self.source(self._data, "the data", "join"), valid, test, extra)
+        tables = _native.JobTables(self.source(self._data, "the data", "join"), valid, test, extra)
+        if "teacher" in self._given:
+            tables.teacher = native_run(self._given["teacher"])
+        return tables
 
 
 class Reporter:

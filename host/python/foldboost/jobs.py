@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,7 +13,7 @@ from foldboost import _native
 from foldboost._columns import Array, Data
 from foldboost._frames import job_table, library_of, to_frame, to_matrix, with_new_columns
 from foldboost._native import Table
-from foldboost._options import Names, Options, Reporter, Request, join_keys, listed
+from foldboost._options import TRAINING_OPTIONS, Names, Options, Reporter, Request, join_keys, listed
 from foldboost._params import canonical, param_list
 
 if TYPE_CHECKING:
@@ -74,6 +75,13 @@ class Model:
         """SHAP values, as a frame with a column for each input and one called expected_value."""
         return to_frame(self._run(data, fold, True, join, on, "cpu", threads), library_of(data))
 
+    def top_classes(
+        self, data: Data, k: int, *, fold: int | None = None, join: Data = None, on: str | Sequence[Names] | None = None
+    ) -> Any:
+        """A frame of the id and the k likeliest classes, with spaces between them."""
+        table = _native.top_classes(self._native, self._run(data, fold, False, join, on, "cpu", None), k)
+        return to_frame(table, library_of(data))
+
     def save(self, path: FilePath) -> None:
         self._native.save(path)
 
@@ -92,13 +100,26 @@ class Model:
         return to_matrix(table, by_class if by_class and set(by_class) <= set(table.names) else [name])
 
 
+@dataclass(frozen=True)
+class Confusion:
+    """The scored rows, by weight, where a prediction at or above the threshold counts as positive."""
+
+    threshold: float
+    recall: float
+    precision: float
+    true_positives: float
+    false_positives: float
+    false_negatives: float
+    true_negatives: float
+
+
 class Run:
     """A job's results. Its tables are frames of the library that the data came from."""
 
     def __init__(self, native: _native.Run, library: str) -> None:
         self._native = native
         self._library = library
-        self.model = Model(native.model)
+        self.metrics: dict[str, Any] = json.loads(native.metrics_json())  #: What metrics.json holds.
         self.metric = native.metric
         self.fold_scores = native.fold_scores
         self.score = native.mean  #: The mean of the folds' scores.
@@ -109,19 +130,22 @@ class Run:
         self.seconds = dict(native.seconds)
 
     def __repr__(self) -> str:
-        return f"<Run of {len(self.model.folds)} folds: {self.metric} {self.score:.5f} ± {self.std:.5f}>"
+        return f"<Run of {len(self.metrics['fold_numbers'])} folds: {self.metric} {self.score:.5f} ± {self.std:.5f}>"
+
+    @cached_property
+    def model(self) -> Model:
+        """A blend has none, and raises InputError."""
+        return Model(self._native.model)
 
     @cached_property
     def oof(self) -> Array | None:
         """Each row's prediction by the fold that did not train on it, or NaN if none scored it."""
-        table = self._native.oof
-        return None if table is None else self.model._predictions(table, "prediction")
+        return self._predictions(self._native.oof)
 
     @cached_property
     def test(self) -> Array | None:
         """The test rows' predictions, averaged over the folds."""
-        table = self._native.test
-        return None if table is None else self.model._predictions(table, self.model.target)
+        return self._predictions(self._native.test)
 
     @cached_property
     def oof_table(self) -> Any:
@@ -131,7 +155,7 @@ class Run:
     @cached_property
     def test_table(self) -> Any:
         """What test.csv holds, ready to submit."""
-        return self._frame(self._native.test)
+        return self._frame(self._native.submitted())
 
     @cached_property
     def importance(self) -> Any:
@@ -143,9 +167,17 @@ class Run:
         """Each metric by fold, seed and round."""
         return self._frame(self._native.curves)
 
+    def confusion(self, threshold: float = 0.5) -> Confusion:
+        """Recall, precision and the confusion matrix of a binary run's out-of-fold predictions."""
+        counts = _native.Confusion(self._native, threshold)
+        return Confusion(*(getattr(counts, field.name) for field in fields(Confusion)))
+
     def save(self, folder: FilePath) -> None:
         """Writes the run directory that the command line writes."""
         self._native.save(folder)
+
+    def _predictions(self, table: Table | None) -> Array | None:
+        return None if table is None else to_matrix(table, table.names[-self._native.outputs :])
 
     def _frame(self, table: Table | None) -> Any:
         return None if table is None else to_frame(table, self._library)
@@ -195,7 +227,7 @@ def build_features(data: Data, features: str, *, target: str | None, **options: 
     `target` is required so that a label is never read as an ordinary column by oversight: aggregates of it come out
     of fold. Pass None if the frame has no label.
     """
-    for name in options.keys() & {"test", "test_join", "valid", "valid_join", "extra", "seeds"}:
+    for name in options.keys() & {"test", "test_join", "valid", "valid_join", "extra", "seeds", *TRAINING_OPTIONS}:
         raise TypeError(f"build_features takes no option '{name}'")
     if hasattr(data, "read_all"):  # An Arrow stream can be read only once.
         data = data.read_all()
