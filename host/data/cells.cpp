@@ -1,6 +1,6 @@
 #include "data/cells.hpp"
 
-#include <fmt/core.h>
+#include "data/words.hpp"
 
 namespace foldboost {
 
@@ -15,8 +15,10 @@ std::string cell_text(const Column& column, size_t row) {
   const double value = column.view[row];
   if (is_missing(value)) return "";
   if (column.is_text()) return (*column.dictionary)[static_cast<size_t>(value)];
-  if (column.view.is_integer()) return std::to_string(static_cast<int64_t>(exact_value(column, row)));
-  return fmt::format("{}", value);
+  std::string text;
+  column.view.is_integer() ? append_number(text, static_cast<int64_t>(exact_value(column, row)))
+                           : append_number(text, value);
+  return text;
 }
 
 std::vector<double> numbers_of(const Column& column) {

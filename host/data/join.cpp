@@ -1,13 +1,13 @@
 #include "data/join.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <iterator>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "data/cells.hpp"
+#include "data/words.hpp"
 
 namespace foldboost {
 namespace {
@@ -16,13 +16,10 @@ constexpr size_t kRowsPerTask = 1 << 14;
 
 /// The number that a word spells, or NaN.
 long double number_in(std::string_view word) {
-  const auto parses = [word](auto& value) {
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-    return error == std::errc() && end == word.data() + word.size();
-  };
-  if (int64_t whole = 0; parses(whole)) return static_cast<long double>(whole);
-  double value = 0;
-  return parses(value) ? value : kMissing;
+  const std::optional<int64_t> whole = parse_integer(word);
+  return whole                   ? static_cast<long double>(*whole)
+         : is_long_integer(word) ? kMissing
+                                 : parse_number(word).value_or(kMissing);
 }
 
 /// One side's keys as numbers that compare with the other side's, [row][key]. NaN matches nothing.

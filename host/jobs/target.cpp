@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -42,14 +41,10 @@ struct Values {
   Names texts;
 };
 
-std::string lowercase(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
-
 bool are_opposites(const std::string& positive, const std::string& negative) {
-  return std::ranges::any_of(
-      kOpposites, [&](const auto& pair) { return lowercase(positive) == pair[0] && lowercase(negative) == pair[1]; });
+  return std::ranges::any_of(kOpposites, [&](const auto& pair) {
+    return ascii_lower(positive) == pair[0] && ascii_lower(negative) == pair[1];
+  });
 }
 
 /// Which of the two values is the positive one.
@@ -63,7 +58,7 @@ uint32_t positive_rank(const Values& values, const std::string& positive) {
                      values.column.name, texts[0], texts[1]);
   }
   for (const uint32_t rank : {0U, 1U}) {  // A column of true and false is read as 1 and 0.
-    if (texts[1 - rank] == std::to_string(1 - rank) && lowercase(positive) == (rank == 1 ? "true" : "false"))
+    if (texts[1 - rank] == std::to_string(1 - rank) && ascii_lower(positive) == (rank == 1 ? "true" : "false"))
       return rank;
   }
   throw InputError("--positive is '{}', but the target '{}' has the values '{}' and '{}'", positive, values.column.name,
@@ -146,9 +141,13 @@ bool is_not_finite(double value) { return !std::isfinite(value); }
 }  // namespace
 
 void check_labels(const Column& target, std::string_view source) {
+  std::vector<bool> is_no_class;  // A class may well be called none, but not NA.
+  if (target.is_text()) {
+    for (const std::string& word : *target.dictionary)
+      is_no_class.push_back(is_missing_word(word) && ascii_lower(word) != "none");
+  }
   const auto is_no_label = [&](double value) {
-    return is_not_finite(value) ||
-           (target.is_text() && is_missing_word((*target.dictionary)[static_cast<size_t>(value)]));
+    return is_not_finite(value) || (target.is_text() && is_no_class[static_cast<size_t>(value)]);
   };
   refuse_row(find_row(target, is_no_label), target, source, "target");
 }
