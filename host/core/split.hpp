@@ -103,7 +103,7 @@ FB_HD bool is_sortable(const Search& search, const Sums& category) { return cate
 FB_HD uint64_t category_key(const Search& search, const Sums& category, uint32_t bin) {
   const float ratio = static_cast<float>(category.g) / (static_cast<float>(category.h) + search.cat_smooth);
   const auto bits = bits_as<uint32_t>(ratio + 0.0F);
-  return uint64_t{(bits >> 31) != 0 ? ~bits : bits | 1U << 31} << 16 | bin;
+  return uint64_t{bits ^ (-(bits >> 31) | 1U << 31)} << 16 | bin;
 }
 
 /// How many of the sorted categories a split may take from one end.

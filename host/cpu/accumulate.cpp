@@ -108,6 +108,18 @@ void add_strips(std::span<const Strip> strips, const RowBlock& block, const RowB
   }
 }
 
+void add_shorts(const HistogramLayout& layout, const uint32_t* rows, const Packed* values, size_t count,
+                Packed* __restrict scratch) {
+  const uint16_t* cells = layout.matrix.shorts.cells.data();
+  const size_t width = layout.matrix.shorts.columns.size();
+  const std::span shorts = layout.shorts;
+  for (size_t i = 0; i < count; ++i) {
+    __builtin_prefetch(cells + rows[i + kRowsAhead] * width);
+    const uint16_t* row = cells + rows[i] * width;
+    for (const auto& column : shorts) scratch[column.scratch + row[column.offset]] += values[i];
+  }
+}
+
 /// Takes off the highest digit at a time: its sums are those of equal stretches, which then fold into one.
 void part_joint(const HistogramLayout::Joint& joint, Packed* scratch) {
   Packed* sums = scratch + joint.scratch;
@@ -146,11 +158,7 @@ Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const Ro
   add_strips(layout.strips, block, next, digits, values.data(), scratch);
   for (const auto& sparse : layout.sparse)
     add_sparse(*sparse.block, rows, values.data(), count, scratch + sparse.scratch);
-  for (const auto& entry : layout.own) {
-    const uint16_t* bins = layout.matrix.stored[entry.column].shorts;
-    Packed* slots = scratch + entry.scratch;
-    for (size_t i = 0; i < count; ++i) slots[bins[rows[i]]] += values[i];
-  }
+  if (!layout.shorts.empty()) add_shorts(layout, rows, values.data(), count, scratch);
   return total;
 }
 

@@ -1,6 +1,7 @@
 #include "cpu/gradients.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/parallel.hpp"
 
@@ -192,14 +193,33 @@ Scale RoundGradients::scale(const FitPlan& plan, int output) const {
 }
 
 TreeRows RoundGradients::round_for_tree(const FitPlan& plan, int round, int output, const Scale& scale,
-                                        Buffer<Digit>& digits) const {
-  digits.reserve(scale.digits * stride_);
+                                        TreeRowsMemory& memory) const {
+  memory.digits.reserve(scale.digits * stride_);
+  memory.active.reserve(stride_ / kWordRows);
+  Digit* const low = memory.digits.data();
+  Digit* const high = low + (scale.digits - 1) * stride_;
   const uint64_t key = rounding_key(plan.params.sampling.seed, round, output);
+  std::atomic<size_t> in_bag = 0;
+  std::atomic<size_t> active = 0;
   parallel_ranges(matrix_of(plan).training_rows(), kRowsPerTask, [&](size_t begin, size_t end) {
     (scale.digits == 1 ? round_rows<1> : round_rows<2>)(gradients(output), hessians(output), scale, key, begin, end,
-                                                        digits.data(), stride_);
+                                                        low, stride_);
+    with_simd([&](auto) {
+      std::array<size_t, 2> counts{};
+      for (size_t first = begin, word = begin / kWordRows; first < end; first += kWordRows, ++word) {
+        memory.active[word] =
+            bag_[word] & mask_where([=](size_t i) { return (low[first + i] | high[first + i]) != 0; });
+        counts = {counts[0] + std::popcount(bag_[word]), counts[1] + std::popcount(memory.active[word])};
+      }
+      in_bag += counts[0];
+      active += counts[1];
+    });
   });
-  return {bag(), {digits.data(), digits.data() + stride_}, scale.digits};
+  return {bag(),
+          memory.active.data(),
+          static_cast<double>(active) / static_cast<double>(in_bag + 1),
+          {low, high},
+          scale.digits};
 }
 
 }  // namespace foldboost::cpu

@@ -9,6 +9,12 @@
 
 namespace foldboost::cpu {
 
+/// What a TreeRows points into.
+struct TreeRowsMemory {
+  Buffer<Digit> digits;
+  Buffer<uint64_t> active;
+};
+
 /// One round's gradients and bag.
 class RoundGradients {
  public:
@@ -18,8 +24,8 @@ class RoundGradients {
   /// A mask for each word of the matrix.
   const uint64_t* bag() const { return bag_.data(); }
 
-  /// Rounds one output's gradients into `digits`, whose memory the result points into.
-  TreeRows round_for_tree(const FitPlan& plan, int round, int output, const Scale& scale, Buffer<Digit>& digits) const;
+  /// Rounds one output's gradients to digits.
+  TreeRows round_for_tree(const FitPlan& plan, int round, int output, const Scale& scale, TreeRowsMemory& memory) const;
 
   Scale scale(const FitPlan& plan, int output) const;
 

@@ -40,7 +40,7 @@ void Grower::start(const RoundGradients& gradients, int round, int output) {
   const SamplingSettings& sampling = plan_->params.sampling;
   context_ = {plan_->params.tree, gradients.scale(*plan_, output), thresholds_key(sampling, round, output),
               plan_->any_monotone};
-  tree_rows_ = gradients.round_for_tree(*plan_, round, output, context_.scale, digits_);
+  tree_rows_ = gradients.round_for_tree(*plan_, round, output, context_.scale, rows_memory_);
   columns_key_ = tree_columns_key(sampling, round, output);
   std::vector<int32_t> columns = plan_->usable_columns;
   keep_lowest_draws(columns, sampled_count(sampling.feature_fraction, columns.size()), columns_key_, std::identity());

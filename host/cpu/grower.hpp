@@ -40,7 +40,7 @@ class Grower {
   std::vector<Work> work_;
   size_t histograms_held_ = 0;
 
-  Buffer<Digit> digits_;
+  TreeRowsMemory rows_memory_;
   RowArena arena_;
   HistogramPool pool_;
 };

@@ -58,7 +58,7 @@ class Builder {
   void add(std::span<RowWord> words, double rows_per_word) {
     std::array<RowBlock, 2> blocks;
     const auto take = [&](RowBlock& block) {
-      with_simd([&](auto isa) { block.take(isa, words, tree_.bag, rows_per_word); });
+      with_simd([&](auto isa) { block.take(isa, words, tree_.active, rows_per_word); });
     };
     take(blocks[0]);
     for (size_t i = 0; blocks[i].count > 0; i ^= 1) {
@@ -158,7 +158,7 @@ void HistogramPool::release(Histogram& histogram) {
 BuiltHistogram build_histogram(const HistogramLayout& layout, const TreeRows& tree, const RowList& rows,
                                HistogramPool& pool) {
   const std::span<RowWord> words = rows.words.first(rows.words_before(layout.matrix.training_words()));
-  const double rows_per_word = rows.in_bag / std::max(static_cast<double>(words.size()), 1.0);
+  const double rows_per_word = rows.in_bag * tree.active_share / std::max(static_cast<double>(words.size()), 1.0);
   const auto start = [&] {
     return Builder(layout, tree, pool.acquire(layout.plane, tree.needs_wide_sums(rows.in_bag)));
   };

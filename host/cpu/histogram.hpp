@@ -74,6 +74,11 @@ struct HistogramLayout {
     std::vector<Digit> digits;
   };
 
+  struct Short {
+    size_t offset;
+    size_t scratch;
+  };
+
   struct Sparse {
     const SparseBlock* block;
     size_t scratch;
@@ -86,7 +91,7 @@ struct HistogramLayout {
   std::vector<Strip> strips;
   std::vector<Joint> joints;
   std::vector<Sparse> sparse;
-  std::vector<Entry> own;
+  std::vector<Short> shorts;
   size_t plane = 0;
   size_t scratch = 0;
 
@@ -102,6 +107,8 @@ using Digit = uint32_t;
 /// What a tree's histograms are built from.
 struct TreeRows {
   const uint64_t* bag;
+  const uint64_t* active;  // The bag, less the rows that rounded to zero. Late in a fit on rare classes, most do.
+  double active_share;
   std::array<const Digit*, 2> digit;
   int digits;
 

@@ -12,9 +12,9 @@ HistogramLayout::HistogramLayout(const Matrix& matrix, std::span<const int32_t> 
     Entry entry{column, stored.bins, std::exchange(plane, plane + stored.bins), 0};
     if (stored.home == Home::kPanel) {
       wanted[stored.block] |= uint64_t{1} << stored.offset;
-    } else if (stored.home == Home::kOwn) {
+    } else if (stored.home == Home::kShorts) {
       entry.scratch = take_scratch(stored.bins);
-      own.push_back(entry);
+      shorts.push_back({stored.offset, entry.scratch});
     } else {
       const SparseBlock* block = &matrix.sparse[stored.block];
       if (sparse.empty() || sparse.back().block != block) sparse.push_back({block, take_scratch(block->slots)});

@@ -74,7 +74,9 @@ void choose_homes(Matrix& matrix) {
     StoredColumn& stored = matrix.stored[c];
     if (!matrix.columns[c].usable()) continue;
     if (stored.bins > kByteBins) {
-      stored.home = Home::kOwn;
+      stored.home = Home::kShorts;
+      stored.offset = matrix.shorts.columns.size();
+      matrix.shorts.columns.push_back(c);
       continue;
     }
     stored.first_bin = std::memchr(stored.bytes, 0, matrix.training_rows()) == nullptr ? 1 : 0;

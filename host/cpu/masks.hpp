@@ -115,6 +115,20 @@ using Avx2 = IsaTag<Isa::kAvx2>;
   return mask;
 }
 
+/// `set` is padded to whole 32-bit words.
+[[FB_AVX2]] inline uint64_t bins_among(Avx2 /*isa*/, const uint16_t* bins, const uint8_t* set, uint64_t rows) {
+  constexpr int kRowsWorthGathering = 12;
+  if (std::popcount(rows) < kRowsWorthGathering) return bins_among(Portable(), bins, set, rows);
+  uint64_t mask = 0;
+  for (int i = 0; i < 64; i += 8) {
+    const __m256i bin = _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bins + i)));
+    const __m256i words = _mm256_i32gather_epi32(reinterpret_cast<const int*>(set), _mm256_srli_epi32(bin, 5), 4);
+    const __m256i signs = _mm256_sllv_epi32(words, _mm256_andnot_si256(bin, _mm256_set1_epi32(31)));
+    mask |= static_cast<uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(signs))) << i;
+  }
+  return mask;
+}
+
 template <>
 struct BytePicker<Avx2> {
   /// Each half of the window is shuffled by itself, and a control byte with its top bit set gives zero.

@@ -90,11 +90,23 @@ void fill_sparse(const Matrix& matrix, SparseBlock& block) {
   });
 }
 
+void fill_shorts(const Matrix& matrix, Shorts& shorts) {
+  const size_t width = shorts.columns.size();
+  shorts.cells = Buffer<uint16_t>(matrix.training_rows() * width);
+  parallel_ranges(width > 0 ? matrix.training_rows() : 0, kRowsAtOnce, [&](size_t begin, size_t end) {
+    for (size_t j = 0; j < width; ++j) {
+      const uint16_t* bins = matrix.stored[shorts.columns[j]].shorts;
+      for (size_t row = begin; row < end; ++row) shorts.cells[row * width + j] = bins[row];
+    }
+  });
+}
+
 }  // namespace
 
 void store_by_row(Matrix& matrix) {
   for (Panel& panel : matrix.panels) fill_panel(matrix, panel);
   for (SparseBlock& block : matrix.sparse) fill_sparse(matrix, block);
+  fill_shorts(matrix, matrix.shorts);
 }
 
 }  // namespace foldboost::cpu

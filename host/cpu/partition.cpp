@@ -49,7 +49,7 @@ Parted move_out(std::span<RowWord> rows, const Bin* bins, const uint64_t* bag, R
 Parted part_stretch(std::span<RowWord> rows, const RowTest& test, uint64_t flip, const uint64_t* bag, RowArena& arena) {
   RowWord* const spare = spare_words(rows.size());
   const Split& split = test.split;
-  std::vector<uint8_t> set(split.is_categorical() ? ceil_div(std::max(test.column.bins, kByteBins), 8U) : 0);
+  std::vector<uint8_t> set(split.is_categorical() ? ceil_div(test.column.bins, kByteBins) * kByteBins / 8 : 0);
   for (const uint16_t bin : test.categories) set[bin / 8] |= 1U << bin % 8;
 
   Parted parted = with_simd([&](auto isa) {

@@ -66,17 +66,21 @@ template <class Sum>
     return;
   }
   thread_local std::vector<uint64_t> keys;
-  keys.clear();
+  keys.resize(entry.bins);
+  size_t sortable = 0;
   for (uint32_t bin = 1; bin < entry.bins; ++bin) {
-    if (is_sortable(search, sums.only(bin))) keys.push_back(category_key(search, sums.only(bin), bin));
+    keys[sortable] = bin;
+    sortable += is_sortable(search, sums.only(bin)) ? 1 : 0;
   }
+  keys.resize(sortable);
+  for (uint64_t& key : keys) key = category_key(search, sums.only(key), key);
   const uint32_t most = most_categories(keys.size(), settings.max_cat_threshold);
-  if (keys.size() > size_t{4} * most) {  // Only the ends matter.
-    std::nth_element(keys.begin(), keys.begin() + most, keys.end());
-    std::nth_element(keys.begin() + most, keys.end() - most, keys.end());
-    keys.erase(keys.begin() + most, keys.end() - most);
+  if (keys.size() > size_t{8} * most) {  // Only the ends matter, and few keys displace one from them.
+    std::partial_sort(keys.begin(), keys.begin() + most, keys.end());
+    std::partial_sort(keys.rbegin(), keys.rbegin() + most, keys.rend() - most, std::greater());
+  } else {
+    std::ranges::sort(keys);
   }
-  std::ranges::sort(keys);
   for (const SplitKind end : {SplitKind::kLowCategories, SplitKind::kHighCategories}) {
     const auto bin_at = [&](uint32_t i) {
       return static_cast<uint16_t>(keys[end == SplitKind::kLowCategories ? i : keys.size() - 1 - i]);
