@@ -1,6 +1,7 @@
 // The CUDA back end's stages around the trainer, each against the host's code. tests/backend has whole fits.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <random>
 
 #include "base/error.hpp"
@@ -11,6 +12,7 @@
 #include "cuda/graph.hpp"
 #include "cuda/matrix.cuh"
 #include "cuda/metrics.hpp"
+#include "cuda/self_check.hpp"
 #include "tests/emulator/controls.hpp"
 #include "train/metrics.hpp"
 #include "train/plan.hpp"
@@ -261,6 +263,37 @@ TEST(Memory, RunningOutNamesTheSizesAndLeavesTheGpuUsable) {
               testing::ThrowsMessage<OutOfDeviceMemory>(
                   testing::AllOf(testing::HasSubstr(context->name()), testing::HasSubstr("needs 1048576.0 MiB"))));
   EXPECT_EQ(to_host(*context, zeroed<int>(*context, 1)), std::vector{0});
+}
+
+/// The CPU's back end, with the last bit of one prediction wrong.
+class FaultyBackend final : public Backend {
+ public:
+  std::string description() const override { return "cuda:0 (Faulty card)"; }
+  int device() const override { return kHost; }
+  Column upload(const Column& column) override { return column; }
+  Column download(const Column& column) override { return column; }
+  size_t fits_at_once(const FitShape& /*shape*/) const override { return 1; }
+  std::unique_ptr<Trainer> start(std::span<const FitPlan> plans) override { return cpu_->start(plans); }
+
+  std::vector<std::shared_ptr<const BinnedData>> bin(std::span<const BinRequest> requests) override {
+    return cpu_->bin(requests);
+  }
+
+  std::vector<double> predict(const Forest& forest, const RowSet& set) override {
+    EXPECT_GT(forest.trees.back().nodes.size(), 2) << "the check's trees are too small to show much";
+    EXPECT_FALSE(forest.trees.front().category_words.empty());
+    std::vector<double> scores = cpu_->predict(forest, set);
+    scores.back() = std::nextafter(scores.back(), kInfinity);
+    return scores;
+  }
+
+ private:
+  std::unique_ptr<Backend> cpu_ = make_cpu_backend();
+};
+
+TEST(Devices, AWrongBitFailsTheSelfCheck) {
+  FaultyBackend faulty;
+  EXPECT_THAT([&] { check_against_cpu(faulty); }, testing::ThrowsMessage<CudaError>(testing::HasSubstr("Faulty card")));
 }
 
 TEST(Devices, AMissingOneIsBadInput) { EXPECT_THROW(make_cuda_backend(1000), InputError); }
