@@ -5,17 +5,13 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "base/out_of_device_memory.hpp"
+
 namespace foldboost::gpu {
 
 class CudaError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
-};
-
-/// The GPU stays usable after this one, so a caller may try again with less.
-class OutOfDeviceMemory : public CudaError {
- public:
-  using CudaError::CudaError;
 };
 
 /// Throws unless the call succeeded. `action` completes "CUDA failed to ...".

@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/inputs.hpp"
 #include "cli/options.hpp"
+#include "cli/sweep.hpp"
 #include "cli/workflows.hpp"
 #include "io/write.hpp"
 #include "jobs/jobs.hpp"
@@ -128,6 +129,7 @@ std::vector<Command> commands() {
       {"export", {"MODEL"}, "Write a LightGBM text model, which takes built features", {exporting}, run_export},
       screen_command(),
       blend_command(),
+      sweep_command(),
       {"devices", {}, "List what was built in, which GPUs are usable, and if none, why", {}, run_devices},
   };
 }

@@ -17,8 +17,10 @@ Params run_settings(const ParamList& params) {
 
 }  // namespace
 
-Context::Context(const ParamList& params)
-    : settings_(run_settings(params)), threads_(settings_.num_threads), device_(open_device(settings_.device)) {}
+Context::Context(const ParamList& params) : Context(params, {}) { device_ = open_device(settings_.device); }
+
+Context::Context(const ParamList& params, Device device)
+    : settings_(run_settings(params)), threads_(settings_.num_threads), device_(std::move(device)) {}
 
 void Context::lap(const std::string& stage) {
   const auto now = std::chrono::steady_clock::now();

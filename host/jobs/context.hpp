@@ -33,6 +33,10 @@ class Context {
   /// Reads `device`, `num_threads` and `verbosity`, and checks every name in the list.
   explicit Context(const ParamList& params);
 
+  /// On a device that is open already.
+  Context(const ParamList& params, Device device);
+
+  const Device& device() const { return device_; }
   Backend& backend() const { return *device_.backend; }
   const std::shared_ptr<features::Compute>& compute() const { return device_.compute; }
   int verbosity() const { return settings_.verbosity; }

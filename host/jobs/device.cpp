@@ -32,11 +32,17 @@ int gpu_number(std::string_view name) {
 
 }  // namespace
 
+std::vector<int> usable_gpus() {
+  std::vector<int> numbers;
+  for (const GpuInfo& gpu : find_gpus().gpus) {
+    if (gpu.problem.empty()) numbers.push_back(gpu.device);
+  }
+  return numbers;
+}
+
 Device open_device(std::string_view name) {
   if (name == "auto" || name == "cuda") {
-    for (const GpuInfo& gpu : find_gpus().gpus) {
-      if (gpu.problem.empty()) return open_gpu(gpu.device);
-    }
+    if (const std::vector<int> gpus = usable_gpus(); !gpus.empty()) return open_gpu(gpus.front());
   }
   if (name == "auto" || name == "cpu") return {make_cpu_backend(), features::cpu_compute()};
   return open_gpu(name == "cuda" ? 0 : gpu_number(name));

@@ -51,8 +51,8 @@ features::FoldFeatures fold_inputs(Task& task, const Rows& train) {
   return inputs;
 }
 
-std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t begin, size_t end,
-                                        const BinSettings& bins) {
+std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t begin, size_t end, const BinSettings& bins,
+                                        std::vector<BinRequest>* binned_from) {
   std::vector<PreparedFold> prepared(end - begin);
   std::vector<BinRequest> requests(end - begin);
   for (size_t i = 0; i < prepared.size(); ++i) {
@@ -75,6 +75,7 @@ std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t beg
   context.progress({.stage = "bin"});
   const auto binned = context.backend().bin(requests);
   for (size_t i = 0; i < prepared.size(); ++i) prepared[i].data = binned[i];
+  if (binned_from != nullptr) *binned_from = std::move(requests);
   context.lap("bin");
   return prepared;
 }

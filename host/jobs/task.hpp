@@ -81,8 +81,9 @@ struct PreparedFold {
   std::optional<KnownUids> averaging;  // Of its scored rows, if their predictions are to be averaged by uid.
 };
 
-std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t begin, size_t end,
-                                        const BinSettings& bins);
+/// `binned_from`, if given, gets what was binned, for binning again with other settings.
+std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t begin, size_t end, const BinSettings& bins,
+                                        std::vector<BinRequest>* binned_from = nullptr);
 
 /// The seed of the n-th fit of a fold, from 0.
 int64_t nth_seed(const Params& params, size_t n);

@@ -13,10 +13,17 @@ set(package ${PROJECT_BINARY_DIR}/python/foldboost)
 set_target_properties(foldboost_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB files CONFIGURE_DEPENDS foldboost/*.*)
-foreach(file IN LISTS files)
+foreach(file IN LISTS files ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/foldboost/sweeps)
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
+
+# The executable hands some commands to the python3 beside it, which in a build folder is this script.
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python3 CONTENT "#!/bin/sh
+export PYTHONPATH=\"${PROJECT_BINARY_DIR}/python\${PYTHONPATH:+:$PYTHONPATH}\"
+exec \"${Python_EXECUTABLE}\" \"$@\"
+"
+     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 if(SKBUILD)
   install(TARGETS foldboost_python LIBRARY DESTINATION foldboost)

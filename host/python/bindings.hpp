@@ -27,6 +27,7 @@ void bind_tables(nb::module_& module);
 void bind_forest(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_jobs(nb::module_& module);
+void bind_sweep(nb::module_& module);
 void bind_workflows(nb::module_& module);
 
 /// Runs Python's signal handlers, and throws what they raise. Takes the GIL.

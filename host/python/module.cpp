@@ -19,5 +19,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   bind_forest(module);
   bind_training(module);
   bind_jobs(module);
+  bind_sweep(module);
   bind_workflows(module);
 }

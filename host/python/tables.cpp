@@ -111,6 +111,7 @@ void bind_tables(nb::module_& module) {
       .def("__arrow_c_stream__", stream_of_table, "requested_schema"_a = nb::none())
       .def_prop_ro("columns", [](const Table& table) { return table.columns; })
       .def_prop_ro("names", &Table::names)
+      .def_ro("source", &Table::source)
       .def_prop_ro("rows", &Table::rows)
       .def_prop_ro("width", [](const Table& table) { return table.columns.size(); })
       .def_prop_ro("device", [](const Table& table) { return device_of(table.columns); });

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from foldboost import plots as plots
     from foldboost._report import report as report
     from foldboost.sklearn import FoldBoostClassifier, FoldBoostRegressor
+    from foldboost.sweeps.api import optuna_pruning as optuna_pruning
+    from foldboost.sweeps.api import sweep as sweep
 
 __all__ = [
     "Booster",
@@ -66,7 +68,9 @@ _LAZY = {
     "FoldBoostRegressor": ("sklearn", "FoldBoostRegressor"),
     "LGBMClassifier": ("sklearn", "FoldBoostClassifier"),
     "LGBMRegressor": ("sklearn", "FoldBoostRegressor"),
+    "optuna_pruning": ("sweeps.api", "optuna_pruning"),
     "report": ("_report", "report"),
+    "sweep": ("sweeps.api", "sweep"),
 }
 
 
