@@ -21,7 +21,7 @@ std::string meaning(std::string_view word, DateOrder order) {
   if (const auto integer = parse_integer(word)) {
     append_number(result, *integer);
   } else if (const auto truth = parse_boolean(word)) {
-    result = *truth ? "1" : "0";
+    result += *truth ? '1' : '0';
   } else if (const auto number = is_long_integer(word) ? std::nullopt : parse_number(word)) {
     append_number(result, *number);
   } else if (const auto date = parse_date(word, order)) {

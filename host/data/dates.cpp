@@ -116,11 +116,10 @@ std::optional<int> take_zone(Scanner& text) {
 std::optional<double> take_time(Scanner& text) {
   if (text.take_any("t ,").empty()) return std::nullopt;
   const auto hours = text.number(2);
-  const auto minutes = text.take(":") ? text.number(2) : std::nullopt;
+  if (!hours || hours->value > 23 || !text.take(":")) return std::nullopt;
+  const auto minutes = text.number(2);
   const auto seconds = text.take(":") ? parse_number(text.take_any("0123456789.")) : 0.0;
-  if (!hours || !minutes || !seconds || hours->value > 23 || minutes->value >= kMinute || *seconds >= kMinute + 1) {
-    return std::nullopt;
-  }
+  if (!minutes || !seconds || minutes->value >= kMinute || *seconds >= kMinute + 1) return std::nullopt;
   text.take_any(" ");
   const int hour = text.take("pm") ? hours->value % 12 + 12 : text.take("am") ? hours->value % 12 : hours->value;
   const auto zone = take_zone(text);

@@ -84,7 +84,7 @@ std::string plain_spelling(std::string_view word, char decimal) {
   constexpr std::string_view kMinusSign = "\u2212";
   std::string result;
   if (word.starts_with('-') || word.starts_with(kMinusSign)) {
-    result = "-";
+    result += '-';
     word.remove_prefix(word.starts_with('-') ? 1 : kMinusSign.size());
   }
   word = without_plus(word);

@@ -1,0 +1,38 @@
+# foldboost_arrow is an installed Arrow with Parquet if there is one, and otherwise the libraries in pyarrow's wheel.
+set(FOLDBOOST_BIN_DIR bin CACHE STRING "Where the executable is installed, below the prefix")
+set(FOLDBOOST_LIB_DIR lib/foldboost CACHE STRING "Where pyarrow's libraries are installed, below the prefix")
+
+function(foldboost_find_pyarrow result)
+  set(program "import pathlib, pyarrow; print(pathlib.Path(pyarrow.__file__).parent)")
+  foreach(python IN ITEMS ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/.venv/bin/python python3)
+    execute_process(COMMAND ${python} -c "${program}" OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    if(folder)
+      set(${result} ${folder} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR "The executable needs Arrow. Run scripts/setup.sh or `pip install pyarrow`, "
+                      "or build without it: -DFOLDBOOST_CLI=OFF.")
+endfunction()
+
+add_library(foldboost_arrow INTERFACE)
+find_package(Parquet CONFIG QUIET)
+if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21)
+  message(STATUS "Arrow: ${Parquet_VERSION}, installed")
+  target_link_libraries(foldboost_arrow INTERFACE Parquet::parquet_shared)
+else()
+  foldboost_find_pyarrow(pyarrow)
+  file(GLOB libraries ${pyarrow}/libarrow.so.* ${pyarrow}/libparquet.so.*)
+  list(FILTER libraries INCLUDE REGEX "\\.so\\.[0-9]+$")
+  message(STATUS "Arrow: from ${pyarrow}")
+  target_include_directories(foldboost_arrow SYSTEM INTERFACE ${pyarrow}/include)
+  target_link_libraries(foldboost_arrow INTERFACE ${libraries})
+  # A copy of its own leaves the user free to have any pyarrow, or none.
+  install(PROGRAMS ${libraries} DESTINATION ${FOLDBOOST_LIB_DIR})
+endif()
+
+function(foldboost_install_executable target)
+  file(RELATIVE_PATH libraries /${FOLDBOOST_BIN_DIR} /${FOLDBOOST_LIB_DIR})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries}")
+  install(TARGETS ${target} RUNTIME DESTINATION ${FOLDBOOST_BIN_DIR})
+endfunction()

@@ -1,0 +1,158 @@
+#include "io/csv_reader.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "io/csv_column.hpp"
+#include "io/csv_layout.hpp"
+#include "io/roles.hpp"
+
+namespace foldboost {
+namespace {
+
+constexpr size_t kBlocksPerThread = 8;
+constexpr size_t kMostRoundBytes = 128 << 20;
+
+struct ParsedBlock {
+  std::vector<Chunk> chunks;
+  size_t rows = 0;
+  size_t empty_rows = 0;
+  std::exception_ptr error;
+};
+
+/// Reads in rounds: one thread fetches the next blocks while the others parse these, then all append by column.
+class CsvReader {
+ public:
+  CsvReader(const InputFile& file, const ReadOptions& options, const Layout& layout)
+      : file_(file), options_(options), layout_(layout) {}
+
+  std::vector<CsvColumn> read(BlockReader reader, std::span<const Role> roles, bool as_words) {
+    std::vector<CsvColumn> columns;
+    columns.reserve(roles.size());
+    for (const Role& role : roles) {
+      columns.emplace_back(role.exact, as_words || (role.expected != nullptr && role.expected->is_text()));
+    }
+    reader.skip(layout_.body);
+    block_ends_.clear();
+    empty_rows_ = 0;
+    // The first round is one block, so that the others already know which columns are text.
+    for (std::vector<Block> blocks = fetch(reader, 1); !blocks.empty();) {
+      std::vector<ParsedBlock> parsed(blocks.size() + 1);  // The last stands for the fetch.
+      std::vector<Block> next;
+      parallel_for(parsed.size(), [&](size_t item) {
+        const size_t i = item == 0 ? blocks.size() : item - 1;
+        try {
+          if (item == 0) next = fetch(reader, kBlocksPerThread * static_cast<size_t>(thread_count()));
+          if (item != 0) parsed[i] = parse(blocks[i], roles, columns);
+        } catch (const InputError&) {
+          parsed[i].error = std::current_exception();
+        }
+      });
+      append(parsed, columns);
+      blocks = std::move(next);
+    }
+    return columns;
+  }
+
+  BlockReader reopen() const { return {file_.text(options_.encoding), file_.name()}; }
+
+  size_t empty_rows() const { return empty_rows_; }
+
+  /// Reads the file again, since only an error needs a row's line.
+  size_t line_of(size_t row) const {
+    BlockReader reader = reopen();
+    reader.skip(layout_.body);
+    const auto index = static_cast<size_t>(std::ranges::upper_bound(block_ends_, row) - block_ends_.begin());
+    Block block;
+    for (size_t i = 0; i <= index; ++i) block = reader.next(layout_.separator, layout_.names.size());
+    size_t before = row - (index == 0 ? 0 : block_ends_[index - 1]);
+    for (const SampleRow& found : split_rows(block.text, layout_.separator, block.text.size(), block.text.size())) {
+      if (std::ranges::all_of(found.cells, &std::string::empty)) continue;
+      if (before-- == 0) return block.line_at(found.begin);
+    }
+    return block.first_line;
+  }
+
+ private:
+  std::vector<Block> fetch(BlockReader& reader, size_t count) const {
+    std::vector<Block> blocks;
+    for (size_t bytes = 0; blocks.size() < count && bytes < kMostRoundBytes; bytes += blocks.back().text.size()) {
+      Block block = reader.next(layout_.separator, layout_.names.size());
+      if (block.text.empty()) break;
+      blocks.push_back(std::move(block));
+    }
+    return blocks;
+  }
+
+  ParsedBlock parse(const Block& block, std::span<const Role> roles, std::span<const CsvColumn> columns) const {
+    check_utf8(block, file_.name());
+    const Cells cells(block, layout_.separator, layout_.names.size(), file_.name());
+    ParsedBlock parsed{std::vector<Chunk>(roles.size()), cells.rows(), cells.empty_rows()};
+    ChunkSpace space(cells.rows());
+    for (size_t i = 0; i < roles.size(); ++i) {
+      cells.column(roles[i].index, space.cells);
+      parsed.chunks[i] = columns[i].convert(space, options_.spelling);
+    }
+    return parsed;
+  }
+
+  void append(std::vector<ParsedBlock>& parsed, std::span<CsvColumn> columns) {
+    for (const ParsedBlock& block : parsed) {
+      if (block.error) std::rethrow_exception(block.error);  // The first in the file, whichever thread was first.
+    }
+    parsed.pop_back();
+    for (const ParsedBlock& block : parsed) {
+      block_ends_.push_back((block_ends_.empty() ? 0 : block_ends_.back()) + block.rows);
+      empty_rows_ += block.empty_rows;
+    }
+    check_row_count(block_ends_.back(), file_.name());
+    parallel_for(columns.size(), [&](size_t i) {
+      for (ParsedBlock& block : parsed) columns[i].append(std::exchange(block.chunks[i], {}));
+    });
+  }
+
+  const InputFile& file_;
+  const ReadOptions& options_;
+  const Layout& layout_;
+  std::vector<size_t> block_ends_;  // In rows.
+  size_t empty_rows_ = 0;
+};
+
+}  // namespace
+
+Table read_csv(const InputFile& file, ReadOptions options) {
+  BlockReader blocks(file.text(options.encoding), file.name());
+  const Layout layout = find_layout(blocks.sample(), options, file.name());
+  options.spelling.decimal = layout.decimal;
+  const std::vector<Role> roles = assign_roles(layout.names, options, file.name());
+  CsvReader reader(file, options, layout);
+  std::vector<CsvColumn> columns = reader.read(std::move(blocks), roles, /*as_words=*/false);
+
+  std::vector<Role> mixed;
+  for (size_t i = 0; i < roles.size(); ++i) {
+    if (columns[i].is_mixed()) mixed.push_back(roles[i]);
+  }
+  if (!mixed.empty()) {
+    std::vector<CsvColumn> again = reader.read(reader.reopen(), mixed, /*as_words=*/true);
+    auto next = again.begin();
+    for (CsvColumn& column : columns) {
+      if (column.is_mixed()) column = std::move(*next++);
+    }
+  }
+  if (const size_t count = reader.empty_rows()) {
+    options.note(fmt::format("{}: left out {} row{} with no value at all", file.name(), count, count == 1 ? "" : "s"));
+  }
+
+  Table table{std::vector<Column>(roles.size()), file.name()};
+  parallel_for(roles.size(), [&](size_t i) { table.columns[i] = std::move(columns[i]).finish(roles[i].name); });
+  for (const Column& column : table.columns) {
+    if (column.rows != table.rows()) throw InputError("{} changed while it was being read", file.name());
+  }
+  settle(table.columns, roles, options, /*untyped=*/true,
+         [&](size_t row) { return fmt::format("line {} of {}", reader.line_of(row), file.name()); });
+  return table;
+}
+
+}  // namespace foldboost
