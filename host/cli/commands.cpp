@@ -130,6 +130,7 @@ std::vector<Command> commands() {
       screen_command(),
       blend_command(),
       sweep_command(),
+      report_command(),
       {"devices", {}, "List what was built in, which GPUs are usable, and if none, why", {}, run_devices},
   };
 }

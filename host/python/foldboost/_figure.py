@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
+    "axes.titlesize": 11,
     "legend.frameon": False,
     "legend.fontsize": 8,
     "lines.linewidth": 1.2,
