@@ -15,6 +15,10 @@
 
 #include "data/table.hpp"
 
+namespace foldboost {
+class Backend;
+}
+
 namespace foldboost::features {
 
 class Compute;
@@ -24,8 +28,9 @@ struct Graph;
 /// Where columns are built. Both give the same bytes. The CPU takes its threads from the caller's ThreadScope.
 std::shared_ptr<Compute> cpu_compute();
 
-/// Defined in the target foldboost_features_cuda. Its columns stay in that GPU's memory, ready for Backend::bin.
-std::shared_ptr<Compute> cuda_compute(int device);
+/// Defined in the target foldboost_features_cuda. It queues its work with a CUDA back end's own, and its columns stay
+/// in that GPU's memory, ready for Backend::bin.
+std::shared_ptr<Compute> cuda_compute(Backend& backend);
 
 /// Names of columns; empty where there is none.
 struct Roles {
@@ -50,13 +55,15 @@ class Program {
   /// The raw columns that Fitted::apply needs. The target is never one of them.
   const std::vector<Field>& inputs() const;
 
+  /// The raw columns that an Engine needs.
+  std::vector<Field> reads() const;
+
   /// Every name that it defines, helpers included.
   std::vector<std::string> names() const;
 
   /// Whether Engine::fit needs Fold::inner.
   bool needs_inner_folds() const;
 
-  const std::string& text() const;
   const Graph& graph() const { return *graph_; }
 
  private:
@@ -87,6 +94,9 @@ class Fitted {
 
   const Program& program() const;
   size_t folds() const;
+
+  /// Columns by which apply() knows a row of the stored history, if its table has them all. None without a history.
+  const std::vector<Field>& identity() const;
 
   /// The outputs for new raw rows, [fold of `folds`][output], on the compute's device. The table has the program's
   /// inputs(), on the host; text may have any dictionary. Its labels are never read. Windows and lags see the stored

@@ -1,0 +1,1 @@
+foldboost_cuda_library(features_cuda DEVICE cuda HOST foldboost_features)
