@@ -15,6 +15,19 @@ if(NOT XXHASH_INCLUDE_DIR)
   set(XXHASH_INCLUDE_DIR ${xxhash_SOURCE_DIR})
 endif()
 
+# Debian's RE2 has no CMake package. The pinned version is the last that needs no Abseil.
+find_path(RE2_INCLUDE_DIR re2/re2.h)
+find_library(RE2_LIBRARY re2)
+if(RE2_INCLUDE_DIR AND RE2_LIBRARY)
+  add_library(re2::re2 UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(re2::re2 PROPERTIES IMPORTED_LOCATION ${RE2_LIBRARY}
+                                            INTERFACE_INCLUDE_DIRECTORIES ${RE2_INCLUDE_DIR})
+else()
+  set(RE2_BUILD_TESTING OFF CACHE BOOL "")
+  FetchContent_Declare(re2 URL https://github.com/google/re2/archive/refs/tags/2023-03-01.tar.gz SYSTEM)
+  FetchContent_MakeAvailable(re2)
+endif()
+
 if(FOLDBOOST_CLI)
   FetchContent_Declare(cxxopts URL https://github.com/jarro2783/cxxopts/archive/refs/tags/v3.1.1.tar.gz
                        SYSTEM FIND_PACKAGE_ARGS 3 GLOBAL)

@@ -12,7 +12,8 @@ namespace foldboost::features {
 namespace {
 
 uint64_t mark_of(std::string_view word) {
-  return std::accumulate(word.begin(), word.end(), uint64_t{0}, [](uint64_t mark, unsigned char c) { return derive(mark, c); });
+  return std::accumulate(word.begin(), word.end(), uint64_t{0},
+                         [](uint64_t mark, unsigned char c) { return derive(mark, c); });
 }
 
 uint64_t mark_of(const ColumnView& view, size_t row) {
@@ -32,7 +33,8 @@ Rows match(std::span<const uint64_t> stored, std::span<const uint64_t> given) {
   Rows taken(wanted.size());  // At the first of each run of equal marks, how many of the run have their match.
   Rows matches(given.size(), kNoRow);
   for (uint32_t row = 0; row < stored.size() && !wanted.empty(); ++row) {
-    const auto first = static_cast<size_t>(std::ranges::lower_bound(wanted, std::pair(stored[row], 0U)) - wanted.begin());
+    const auto first =
+        static_cast<size_t>(std::ranges::lower_bound(wanted, std::pair(stored[row], 0U)) - wanted.begin());
     if (first == wanted.size()) continue;
     const size_t next = first + taken[first];
     if (next == wanted.size() || wanted[next].first != stored[row]) continue;
@@ -55,7 +57,8 @@ Merged merge(const History& history, const Table& given, const Roles& roles) {
     fields.push_back({stored.name, stored.is_text()});
     fresh.columns.push_back(of_kind(given, fields.back()));
   }
-  const bool identified = std::ranges::all_of(history.identity, [&](const Field& f) { return given.find(f.name) != nullptr; });
+  const bool identified =
+      std::ranges::all_of(history.identity, [&](const Field& f) { return given.find(f.name) != nullptr; });
   const Rows matches = identified ? match(history.marks, marks_of(given, history.identity))
                                   : match(marks_of(history.table, fields), marks_of(fresh, fields));
   const size_t stored_rows = history.table.rows();

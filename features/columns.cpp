@@ -45,7 +45,8 @@ Column translate(Compute& compute, const Column& text, std::shared_ptr<const Dic
   std::vector<int32_t> places;
   for (const std::string& word : *text.dictionary) {
     const auto found = std::ranges::lower_bound(*dictionary, word);
-    places.push_back(found != dictionary->end() && *found == word ? static_cast<int32_t>(found - dictionary->begin()) : -1);
+    places.push_back(found != dictionary->end() && *found == word ? static_cast<int32_t>(found - dictionary->begin())
+                                                                  : -1);
   }
   Column result = compute.gather(compute.upload(make_column("", std::move(places))), text);
   result.dictionary = std::move(dictionary);

@@ -67,7 +67,8 @@ Column Engine::column(std::string_view name) {
     throw InputError("there is no feature '{}'{}", name, suggestion(name, work_->program.names()));
   }
   if (graph.nodes[found->second].per_fold) {
-    throw InputError("folds cannot be made from '{}', which is itself fitted in each fold; give its aggregates scope=all", name);
+    throw InputError(
+        "folds cannot be made from '{}', which is itself fitted in each fold; give its aggregates scope=all", name);
   }
   NodeIds targets = work_->shared_nodes;
   targets.push_back(found->second);
@@ -80,7 +81,8 @@ Column Engine::column(std::string_view name) {
 
 FoldFeatures Engine::fit(const Fold& fold, bool keep_state) {
   const Needs& needs = work_->needs;
-  const bool nested = fold.inner.size() == fold.train.size() && std::ranges::all_of(fold.inner, [](int32_t f) { return f >= 0; });
+  const bool nested =
+      fold.inner.size() == fold.train.size() && std::ranges::all_of(fold.inner, [](int32_t f) { return f >= 0; });
   if (!nested && (!fold.inner.empty() || work_->program.needs_inner_folds())) {
     throw std::invalid_argument("each training row needs an inner fold");
   }
@@ -99,7 +101,8 @@ Fitted Engine::fitted(std::span<const std::shared_ptr<const FoldState>> folds, s
   const Needs& needs = work_->needs;
   History history;
   if (!needs.history.empty()) {
-    for (const Field& field : needs.history) history.table.columns.push_back(without_unused_words(table.at(field.name)));
+    for (const Field& field : needs.history)
+      history.table.columns.push_back(without_unused_words(table.at(field.name)));
     std::vector<std::string> names(identity.begin(), identity.end());
     for (const Field& field : needs.history) {
       // With no identity, or no time to go with it, only the columns themselves tell rows apart.
@@ -111,8 +114,10 @@ Fitted Engine::fitted(std::span<const std::shared_ptr<const FoldState>> folds, s
     history.marks = marks_of(table, history.identity);
   }
   work_->shared.run(work_->shared_nodes);
-  return Fitted(std::make_shared<const Fitted::State>(Fitted::State{
-      work_->program, work_->shared.tables(needs.shared_aggregates), std::move(history), {folds.begin(), folds.end()}}));
+  return Fitted(std::make_shared<const Fitted::State>(Fitted::State{work_->program,
+                                                                    work_->shared.tables(needs.shared_aggregates),
+                                                                    std::move(history),
+                                                                    {folds.begin(), folds.end()}}));
 }
 
 }  // namespace foldboost::features

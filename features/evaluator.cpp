@@ -154,7 +154,8 @@ Column Evaluator::look_up(NodeId id) const {
   std::vector<Column> stored;
   for (const Column& column : tables_.at(id)) stored.push_back(compute_->upload(column));
   std::vector<Column> given = columns(graph_->needs(id, mode_));
-  if (node.step == Step::kAggregate) return compute_->gather(stored.front(), given.front(), zero_if_empty(node.statistic));
+  if (node.step == Step::kAggregate)
+    return compute_->gather(stored.front(), given.front(), zero_if_empty(node.statistic));
   for (size_t i = 0; i < given.size(); ++i) {
     if (given[i].is_text()) given[i] = translate(*compute_, given[i], stored[i].dictionary);
   }
@@ -194,7 +195,8 @@ Value Evaluator::evaluate(NodeId id) const {
     case Step::kAggregate:
       return mode_ == Mode::kFit ? aggregate(node) : Value{look_up(id)};
     case Step::kTrainingOnly: {
-      Column column = row(Op::kIf, {training_, argument(0).column, compute_->repeat(missing_cell<int8_t>(), table_->rows())});
+      Column column =
+          row(Op::kIf, {training_, argument(0).column, compute_->repeat(missing_cell<int8_t>(), table_->rows())});
       column.dictionary = argument(0).column.dictionary;
       return {column};
     }

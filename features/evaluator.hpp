@@ -10,7 +10,7 @@ namespace foldboost::features {
 
 /// What a node gives; most fill in only the column.
 struct Value {
-  Column column;              // For a key, its groups' numbers.
+  Column column;  // For a key, its groups' numbers.
   Groups groups;
   Windows windows;
   std::vector<Groups> inner;  // For kSeen: what the rows of each inner fold see.
@@ -61,7 +61,7 @@ class Evaluator {
   Tables tables_;
 
   bool trains_on_all_ = false;
-  Column training_;                   // 1 in training rows.
+  Column training_;                    // 1 in training rows.
   std::vector<Column> inner_members_;  // For each inner fold, 1 in its rows.
   std::vector<Column> inner_seen_;     // And 1 in the rows that those see.
 };

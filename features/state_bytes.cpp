@@ -77,7 +77,8 @@ Column get_column(ByteReader& in, bool is_text, std::optional<size_t>& rows) {
   if (!is_text) return column;
   column.dictionary = std::make_shared<const Dictionary>(in.get_texts());
   const Dictionary& words = *column.dictionary;
-  require_intact(whole && std::ranges::adjacent_find(words, std::greater_equal()) == words.end(), "a feature's words are out of order");
+  require_intact(whole && std::ranges::adjacent_find(words, std::greater_equal()) == words.end(),
+                 "a feature's words are out of order");
   for (size_t row = 0; row < count; ++row) {
     const int64_t index = whole_at(column.view, row);
     require_intact(absent(index) || (index >= 0 && index < std::ssize(words)), "a feature's word is not in its list");
@@ -99,7 +100,8 @@ Tables get_tables(ByteReader& in, const Graph& graph, std::span<const NodeId> ag
     const Node& node = graph.nodes[id];
     const bool is_keys = node.step == Step::kSeen;
     for (const NodeId source : is_keys ? graph.needs(id, Mode::kApply) : std::span(&id, 1)) {
-      columns.push_back(get_column(in, graph.nodes[source].type == Type::kText, rows[is_keys ? id : node.arguments.front()]));
+      columns.push_back(
+          get_column(in, graph.nodes[source].type == Type::kText, rows[is_keys ? id : node.arguments.front()]));
     }
   }
   return tables;
@@ -184,7 +186,8 @@ Fitted Fitted::from_bytes(std::string_view bytes) {
   require_intact(history.marks.size() == history.table.rows(), "a feature's columns differ in length");
   state.folds.resize(in.get_count(sizeof(uint64_t)));
   for (auto& fold : state.folds) {
-    fold = std::make_shared<const FoldState>(FoldState{get_tables(in, graph, needs.fold_aggregates), get_rows(in, history.table.rows())});
+    fold = std::make_shared<const FoldState>(
+        FoldState{get_tables(in, graph, needs.fold_aggregates), get_rows(in, history.table.rows())});
   }
   in.expect_end();
   return Fitted(std::make_shared<const State>(std::move(state)));

@@ -87,7 +87,8 @@ class Compute {
   virtual Groups blocks(const Groups& timeline, const Column& time, double width) = 0;
 
   /// A statistic of each row's window. Windows that are not `limited` in width take their timeline as `blocks`.
-  virtual Column past(Statistic statistic, const Groups& blocks, const Windows& windows, bool limited, const Column& values) = 0;
+  virtual Column past(Statistic statistic, const Groups& blocks, const Windows& windows, bool limited,
+                      const Column& values) = 0;
 
   /// The same for a tally. `pairs` is the timeline of the rows parted by group and then by value.
   virtual Column past_tally(Statistic statistic, const Groups& timeline, const Groups& pairs, const Windows& windows,

@@ -44,7 +44,8 @@ uint32_t last_of(Executor& executor, const Indices& array) {
 template <class Executor>
 Column views_of(Executor& executor, std::span<const Column> columns) {
   std::vector<int8_t> bytes(columns.size() * sizeof(ColumnView));
-  for (size_t i = 0; i < columns.size(); ++i) memcpy(&bytes[i * sizeof(ColumnView)], &columns[i].view, sizeof(ColumnView));
+  for (size_t i = 0; i < columns.size(); ++i)
+    memcpy(&bytes[i * sizeof(ColumnView)], &columns[i].view, sizeof(ColumnView));
   return executor.upload(make_column("", std::move(bytes)));
 }
 
@@ -83,7 +84,8 @@ FB_HD void raise_atomically(uint64_t* most, uint64_t value) {
 template <class Below>
 FB_HD uint32_t first_not(uint32_t begin, uint32_t end, const Below& below) {
   if (begin == end) return end;
-  for (uint32_t count = end - begin; count > 1; count -= count / 2) begin += below(begin + count / 2 - 1) ? count / 2 : 0;
+  for (uint32_t count = end - begin; count > 1; count -= count / 2)
+    begin += below(begin + count / 2 - 1) ? count / 2 : 0;
   return begin + (below(begin) ? 1 : 0);
 }
 

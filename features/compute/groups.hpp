@@ -97,10 +97,9 @@ struct Words {
 
 template <class Executor>
 void append(Executor& executor, Words& words, Packing packing) {
-  executor.for_each(words.array.size, [packing, bits = packing.bits(), first = words.bits == 0,
-                                       out = words.array.data] FB_BODY(size_t row) {
-    out[row] = (first ? 0 : out[row] << bits) | packing(row);
-  });
+  executor.for_each(words.array.size,
+                    [packing, bits = packing.bits(), first = words.bits == 0, out = words.array.data] FB_BODY(
+                        size_t row) { out[row] = (first ? 0 : out[row] << bits) | packing(row); });
   words.bits += packing.bits();
 }
 

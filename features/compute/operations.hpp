@@ -18,9 +18,8 @@ class Operations : public Compute {
   }
 
   Column gather(const Column& cells, const Column& indices, bool zero_if_missing) final {
-    Column result = cells.view.visit([&](const auto* data) {
-      return features::gather(self(), data, cells.view.stride, indices, zero_if_missing);
-    });
+    Column result = cells.view.visit(
+        [&](const auto* data) { return features::gather(self(), data, cells.view.stride, indices, zero_if_missing); });
     result.dictionary = cells.dictionary;
     return result;
   }
@@ -61,8 +60,8 @@ class Operations : public Compute {
   Column past(Statistic statistic, const Groups& blocks, const Windows& windows, bool limited,
               const Column& values) final {
     const auto made = new_results(self(), statistic, values.view.is_integer(), values.rows);
-    with_accumulator(statistic,
-                     [&]<class A>(A) { features::past<A>(self(), blocks, windows, limited, values.view, made.second); });
+    with_accumulator(
+        statistic, [&]<class A>(A) { features::past<A>(self(), blocks, windows, limited, values.view, made.second); });
     return made.first;
   }
 

@@ -36,11 +36,12 @@ template <class Executor>
 Column mode_rows(Executor& executor, const Groups& groups, const Groups& pair_groups, ColumnView values) {
   const Segments pairs = segments_of(pair_groups);
   const auto votes = zeros<uint64_t>(executor, groups.count());
-  executor.for_each(pair_groups.count(), [values, pairs, ids = groups.ids.data, best = votes.data] FB_BODY(size_t pair) {
-    const uint32_t group = counting_group(pairs, pair, ids, values);
-    if (group == kNoIndex) return;
-    raise_atomically(best + group, vote(pairs.starts[pair + 1] - pairs.starts[pair], static_cast<uint32_t>(pair)));
-  });
+  executor.for_each(
+      pair_groups.count(), [values, pairs, ids = groups.ids.data, best = votes.data] FB_BODY(size_t pair) {
+        const uint32_t group = counting_group(pairs, pair, ids, values);
+        if (group == kNoIndex) return;
+        raise_atomically(best + group, vote(pairs.starts[pair + 1] - pairs.starts[pair], static_cast<uint32_t>(pair)));
+      });
   const Indices rows = new_array<uint32_t>(executor, votes.size);
   executor.for_each(rows.size, [pairs, best = votes.data, out = rows.data] FB_BODY(size_t group) {
     out[group] = winning_row(best[group], pairs);
@@ -53,16 +54,17 @@ Column mode_rows(Executor& executor, const Groups& groups, const Groups& pair_gr
 template <class Executor>
 Array<Stretch> watchers(Executor& executor, Segments line, Segments pairs, const Windows& windows, ColumnView values) {
   const Indices positions = new_array<uint32_t>(executor, line.size);
-  executor.for_each(line.size, [line, out = positions.data] FB_BODY(size_t i) { out[line.order[i]] = static_cast<uint32_t>(i); });
+  executor.for_each(line.size,
+                    [line, out = positions.data] FB_BODY(size_t i) { out[line.order[i]] = static_cast<uint32_t>(i); });
   const auto result = new_array<Stretch>(executor, line.size);
   const auto body = [line, pairs, values, position = positions.data, begins = windows.begins.data,
                      ends = windows.ends.data, out = result.data] FB_BODY(size_t i) {
     const uint32_t row = pairs.order[i];
     const uint32_t at = position[row];
     const uint32_t rest = line.around(at).end - at;
-    out[i] = is_missing(values[row]) ? Stretch{0, 0}
-                                     : Stretch{at + count_below<true>(ends + at, rest, at),
-                                               at + count_below<true>(begins + at, rest, at)};
+    out[i] = is_missing(values[row])
+                 ? Stretch{0, 0}
+                 : Stretch{at + count_below<true>(ends + at, rest, at), at + count_below<true>(begins + at, rest, at)};
   };
   executor.for_each(line.size, body, kSearchCost);
   return result;
@@ -81,7 +83,8 @@ Column past_distinct_counts(Executor& executor, Segments line, Segments pairs, c
   });
   executor.exclusive_sum(steps);
   const Indices counts = new_array<uint32_t>(executor, line.size);
-  executor.for_each(line.size, [line, sums = steps.data, out = counts.data] FB_BODY(size_t i) { out[line.order[i]] = sums[i + 1]; });
+  executor.for_each(
+      line.size, [line, sums = steps.data, out = counts.data] FB_BODY(size_t i) { out[line.order[i]] = sums[i + 1]; });
   return executor.as_column(counts);
 }
 

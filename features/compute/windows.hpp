@@ -23,7 +23,8 @@ template <class Executor>
 Windows windows(Executor& executor, const Groups& timeline, ColumnView time, Reach reach) {
   const Segments line = segments_of(timeline);
   const auto codes = new_array<uint64_t>(executor, line.size);
-  executor.for_each(line.size, [line, time, out = codes.data] FB_BODY(size_t i) { out[i] = code_at(time, line.order[i]); });
+  executor.for_each(line.size,
+                    [line, time, out = codes.data] FB_BODY(size_t i) { out[i] = code_at(time, line.order[i]); });
   const Windows result{new_array<uint32_t>(executor, line.size), new_array<uint32_t>(executor, line.size)};
   const auto body = [line, reach, whole = time.is_integer(), times = codes.data, begins = result.begins.data,
                      ends = result.ends.data] FB_BODY(size_t i) {
@@ -58,8 +59,8 @@ void past(Executor& executor, const Groups& blocks, const Windows& windows, bool
           Results results) {
   const Segments line = segments_of(blocks);
   const auto heads = running_totals<Accumulator>(executor, line, values);
-  const auto tails = limited ? running_totals<Accumulator>(executor, segments_of(blocks, true), values)
-                             : Array<Accumulator>{};
+  const auto tails =
+      limited ? running_totals<Accumulator>(executor, segments_of(blocks, true), values) : Array<Accumulator>{};
   executor.for_each(line.size, [line, values, results, begins = windows.begins.data, ends = windows.ends.data,
                                 from_start = heads.data, to_end = tails.data] FB_BODY(size_t i) {
     Accumulator sum;

@@ -36,7 +36,8 @@ NodeId Builder::row(Op op, NodeIds operands, Type type) {
     return add({.step = Step::kRow, .type = type, .arguments = std::move(operands), .op = op});
   }
   std::array<double, 3> values{};
-  std::ranges::transform(operands, values.begin(), [&](NodeId id) { return static_cast<double>((*this)[id].numbers.front()); });
+  std::ranges::transform(operands, values.begin(),
+                         [&](NodeId id) { return static_cast<double>((*this)[id].numbers.front()); });
   return number(row_result(op, values[0], values[1], values[2]));
 }
 

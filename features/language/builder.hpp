@@ -38,6 +38,9 @@ class Builder {
   /// Seconds since 1970 for text; numbers as they are.
   NodeId seconds(NodeId value);
 
+  /// Whether new rows' values depend on any of their columns.
+  bool varies(NodeId id) const { return !graph_.columns_among(graph_.closure({&id, 1}, Mode::kApply)).empty(); }
+
   /// A key and then its parts.
   NodeIds with_parts(NodeId key) const;
 

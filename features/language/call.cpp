@@ -35,7 +35,8 @@ long double Call::constant(Argument argument) const {
 long double Call::whole_constant(Argument argument, long double least) const {
   const long double value = constant(argument);
   if (value != std::floor(value) || value < least || value > kMostRows) {
-    line.fail(argument.at, fmt::format("this must be a whole number from {} to {}", static_cast<int64_t>(least), kMostRows));
+    line.fail(argument.at,
+              fmt::format("this must be a whole number from {} to {}", static_cast<int64_t>(least), kMostRows));
   }
   return value;
 }

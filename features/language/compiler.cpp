@@ -69,7 +69,8 @@ class Compiler {
 
   /// A pattern stands for raw columns other than the target, and only if it matches none, for earlier features.
   Names matches(const Expression& pattern) {
-    if (pattern.kind != Kind::kText || !pattern.option.empty()) line_.fail(pattern.at, "cols() takes names or patterns in quotes");
+    if (pattern.kind != Kind::kText || !pattern.option.empty())
+      line_.fail(pattern.at, "cols() takes names or patterns in quotes");
     if (find(pattern.text)) return {pattern.text};
     const auto fits = [&](const std::string& name) { return fnmatch(pattern.text.c_str(), name.c_str(), 0) == 0; };
     Names names;
@@ -78,16 +79,19 @@ class Compiler {
     }
     if (names.empty()) std::ranges::copy_if(defined_, std::back_inserter(names), fits);
     if (names.empty()) {
-      line_.fail(pattern.at, fmt::format("no column matches '{}'{}", pattern.text, suggestion(pattern.text, known_names())));
+      line_.fail(pattern.at,
+                 fmt::format("no column matches '{}'{}", pattern.text, suggestion(pattern.text, known_names())));
     }
     return names;
   }
 
-  /// Turns each cols() into a list of names. On a line with {}, the line is `repeated` for those outside row_ functions.
+  /// Turns each cols() into a list of names. On a line with {}, the line is `repeated` for those outside row_
+  /// functions.
   void expand(Expression& value, bool repeats, std::vector<Expression*>& repeated) {
     if (!value.is_call("cols")) {
       const bool takes_lists = value.kind == Kind::kCall && value.text.starts_with("row_");
-      for (Expression& argument : value.arguments) expand(argument, repeats && !(takes_lists && argument.is_call("cols")), repeated);
+      for (Expression& argument : value.arguments)
+        expand(argument, repeats && !(takes_lists && argument.is_call("cols")), repeated);
       return;
     }
     if (value.arguments.empty()) line_.fail(value.at, "cols() takes names or patterns in quotes");
@@ -124,9 +128,11 @@ class Compiler {
     }
     const NodeId value = compile(statement.value);
     if (nodes_[value].labels == Labels::kOwn) {
-      line_.fail(where_target_is_read(statement.value), fmt::format("the target '{}' may appear only inside an aggregate's argument", graph_.roles.target));
+      line_.fail(where_target_is_read(statement.value),
+                 fmt::format("the target '{}' may appear only inside an aggregate's argument", graph_.roles.target));
     }
-    if (graph_.definitions.size() >= kMostNodes) line_.fail(statement.at, fmt::format("there are more than {} features", kMostNodes));
+    if (graph_.definitions.size() >= kMostNodes)
+      line_.fail(statement.at, fmt::format("there are more than {} features", kMostNodes));
     graph_.definitions.emplace(name, nodes_.cells(value));
     values_.emplace(name, value);
     defined_.push_back(name);
@@ -170,7 +176,8 @@ class Compiler {
 
   void add_option(Call& call, const Function& function, const Expression& given) {
     if (std::ranges::find(function.options, given.option) == function.options.end()) {
-      line_.fail(given.option_at, fmt::format("{}() has no option '{}'{}", call.name, given.option, suggestion(given.option, function.options)));
+      line_.fail(given.option_at, fmt::format("{}() has no option '{}'{}", call.name, given.option,
+                                              suggestion(given.option, function.options)));
     }
     if (call.option(given.option)) line_.fail(given.option_at, fmt::format("{} is given twice", given.option));
     Argument argument{0, given.at};

@@ -8,6 +8,7 @@ namespace {
 /// A value made from labels may not pass from row to row again: another row's value holds this row's label. The
 /// exception is from earlier rows to later ones.
 void refuse_second_hand_labels(const Call& call, Argument argument) {
+  if (call.nodes[argument.node].labels == Labels::kNone) return;
   const bool earlier_only = call.scope == Scope::kPast;
   std::vector<bool> reached(argument.node + 1);
   reached.back() = true;
@@ -15,7 +16,9 @@ void refuse_second_hand_labels(const Call& call, Argument argument) {
     const Node& node = call.nodes[id];
     if (!reached[id] || node.labels == Labels::kNone) continue;
     if (node.labels == Labels::kOtherFolds || (node.labels == Labels::kEarlierRows && !earlier_only)) {
-      call.line.fail(argument.at, "this is built from an aggregate of the target, so through other rows it would give a row its own label");
+      call.line.fail(
+          argument.at,
+          "this is built from an aggregate of the target, so through other rows it would give a row its own label");
     }
     if (node.labels != Labels::kOwn) continue;
     for (const NodeId source : node.arguments) reached[source] = true;
@@ -24,7 +27,8 @@ void refuse_second_hand_labels(const Call& call, Argument argument) {
 
 /// For what says which rows belong together.
 NodeId grouping(const Call& call, Argument argument) {
-  if (call.nodes[argument.node].labels == Labels::kOwn) call.line.fail(argument.at, "rows cannot be grouped by the target");
+  if (call.nodes[argument.node].labels == Labels::kOwn)
+    call.line.fail(argument.at, "rows cannot be grouped by the target");
   refuse_second_hand_labels(call, argument);
   return argument.node;
 }
@@ -49,9 +53,11 @@ void check_argument(const Call& call, Argument argument) {
 long double amount(const Call& call, std::string_view name, long double otherwise) {
   const auto given = call.option(name);
   if (!given) return otherwise;
-  if (name != "smooth" && call.scope != Scope::kPast) call.line.fail(given->at, fmt::format("{}= needs scope=past", name));
+  if (name != "smooth" && call.scope != Scope::kPast)
+    call.line.fail(given->at, fmt::format("{}= needs scope=past", name));
   const long double value = call.constant(*given);
-  if (value < 0 || std::isinf(value)) call.line.fail(given->at, fmt::format("{}= must be finite and not negative", name));
+  if (value < 0 || std::isinf(value))
+    call.line.fail(given->at, fmt::format("{}= must be finite and not negative", name));
   if (value == 0 && name == "window") call.line.fail(given->at, "window= must be above 0");
   return value;
 }
@@ -92,7 +98,8 @@ NodeId past_statistic(const Call& call, Node node, NodeId key, NodeId values) {
   if (is_tally(node.statistic)) {
     node.arguments.back() = timeline_of(call, pairs_of(call, key, values), time);
   } else if (call.option("window")) {
-    node.arguments.back() = call.nodes.add({.step = Step::kBlocks, .arguments = {timeline, time}, .numbers = {amount(call, "window", 0)}});
+    node.arguments.back() =
+        call.nodes.add({.step = Step::kBlocks, .arguments = {timeline, time}, .numbers = {amount(call, "window", 0)}});
   }
   return call.nodes.add(node);
 }
@@ -103,9 +110,11 @@ NodeId statistic_of(const Call& call, Statistic statistic, NodeId key, NodeId va
   if (call.scope == Scope::kPast) return past_statistic(call, node, key, values);
   for (const char* name : {"window", "delay"}) amount(call, name, 0);
   const Scope scope = reads_target(call, values) ? Scope::kInnerFolds : call.scope;
-  node.arguments = {call.nodes.add({.step = Step::kSeen, .arguments = call.nodes.with_parts(key), .scope = scope}), values};
+  node.arguments = {call.nodes.add({.step = Step::kSeen, .arguments = call.nodes.with_parts(key), .scope = scope}),
+                    values};
   if (is_tally(statistic)) {
-    node.arguments.push_back(call.nodes.add({.step = Step::kSeen, .arguments = {pairs_of(call, key, values)}, .scope = scope}));
+    node.arguments.push_back(
+        call.nodes.add({.step = Step::kSeen, .arguments = {pairs_of(call, key, values)}, .scope = scope}));
   }
   return call.nodes.add(node);
 }
@@ -147,13 +156,15 @@ NodeId frequency(const Call& call) {
     part = call.option("by") ? nodes.key({whole, value}) : nodes.key({value});
   }
   const NodeId one = nodes.number(1);
-  return nodes.row(Op::kDivide, {statistic_of(call, Statistic::kCount, part, one), statistic_of(call, Statistic::kCount, whole, one)});
+  return nodes.row(Op::kDivide, {statistic_of(call, Statistic::kCount, part, one),
+                                 statistic_of(call, Statistic::kCount, whole, one)});
 }
 
 NodeId period_rows(const Call& call, Argument given) {
   Builder& nodes = call.nodes;
   for (const char* name : {"rows", "window"}) {
-    if (const auto other = call.option(name)) call.line.fail(other->at, fmt::format("{}= does not go with period=; use back=", name));
+    if (const auto other = call.option(name))
+      call.line.fail(other->at, fmt::format("{}= does not go with period=; use back=", name));
   }
   grouping(call, given);
   NodeId period = call.numbers(given);
@@ -163,7 +174,8 @@ NodeId period_rows(const Call& call, Argument given) {
   }
   const auto back = call.option("back");
   const NodeId wanted = nodes.row(Op::kSubtract, {period, nodes.number(back ? call.whole_constant(*back, 1) : 1)});
-  const NodeId time = nodes.time() || call.option("delay") ? time_of(call) : period;
+  // With no time column, the periods put the rows in order.
+  const NodeId time = nodes.time() || call.option("delay") || !nodes.varies(period) ? time_of(call) : period;
   const NodeId by = key_of(call);
   NodeIds parts = nodes[by].arguments;
   parts.push_back(period);
@@ -174,7 +186,8 @@ NodeId period_rows(const Call& call, Argument given) {
 }
 
 NodeId earlier_rows(const Call& call) {
-  if (const auto back = call.option("back")) call.line.fail(back->at, "back= counts periods, so it needs period=; or use rows=");
+  if (const auto back = call.option("back"))
+    call.line.fail(back->at, "back= counts periods, so it needs period=; or use rows=");
   const auto rows = call.option("rows");
   const NodeId timeline = timeline_of(call, key_of(call), time_of(call));
   return call.nodes.add({.step = Step::kRowsBack,

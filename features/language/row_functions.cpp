@@ -21,7 +21,8 @@ std::pair<NodeIds, Type> alike(const Call& call, std::span<const Argument> argum
     ids.push_back(call.nodes.cells(argument.node));
     const Node& node = call.nodes[ids.back()];
     if (node.step == Step::kNothing) continue;
-    if (type.value_or(node.type) != node.type) call.line.fail(argument.at, fmt::format("'{}' cannot mix text and numbers", call.name));
+    if (type.value_or(node.type) != node.type)
+      call.line.fail(argument.at, fmt::format("'{}' cannot mix text and numbers", call.name));
     type = node.type;
   }
   return {ids, type.value_or(Type::kNumber)};
@@ -79,7 +80,8 @@ NodeId round(const Call& call) {
 }
 
 NodeId missing(const Call& call) {
-  return call.arguments.empty() ? call.nodes.number(kMissing) : call.nodes.row(Op::kIsMissing, {call.arguments[0].node});
+  return call.arguments.empty() ? call.nodes.number(kMissing)
+                                : call.nodes.row(Op::kIsMissing, {call.arguments[0].node});
 }
 
 NodeId coalesce(const Call& call) {

@@ -29,10 +29,20 @@ struct Operator {
 };
 
 // A sign comes before any that it starts with.
-constexpr auto kOperators = std::to_array<Operator>(
-    {{"or", kOr}, {"and", kAnd}, {"==", kComparison}, {"!=", kComparison}, {"<=", kComparison}, {">=", kComparison},
-     {"<", kComparison}, {">", kComparison}, {"+", kSum}, {"-", kSum}, {"*", kProduct}, {"//", kProduct},
-     {"/", kProduct}, {"%", kProduct}});
+constexpr auto kOperators = std::to_array<Operator>({{"or", kOr},
+                                                     {"and", kAnd},
+                                                     {"==", kComparison},
+                                                     {"!=", kComparison},
+                                                     {"<=", kComparison},
+                                                     {">=", kComparison},
+                                                     {"<", kComparison},
+                                                     {">", kComparison},
+                                                     {"+", kSum},
+                                                     {"-", kSum},
+                                                     {"*", kProduct},
+                                                     {"//", kProduct},
+                                                     {"/", kProduct},
+                                                     {"%", kProduct}});
 
 class Parser {
  public:
@@ -49,7 +59,8 @@ class Parser {
       expect("=");
     }
     result.value = expression(kOr);
-    if (!at_end()) fail(peek() == '=' ? "unexpected '='; to compare, write ==" : "expected an operator or the line's end");
+    if (!at_end())
+      fail(peek() == '=' ? "unexpected '='; to compare, write ==" : "expected an operator or the line's end");
     return result;
   }
 
@@ -207,7 +218,8 @@ void Line::fail(size_t at, std::string_view message) const {
   while (end > at && end < text.size() && continues_letter(text[end])) --end;
   std::string shown(text.substr(begin, end - begin));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
-  const auto letters = std::ranges::count_if(text.substr(begin, at - begin), [](char c) { return !continues_letter(c); });
+  const auto letters =
+      std::ranges::count_if(text.substr(begin, at - begin), [](char c) { return !continues_letter(c); });
   throw InputError("{}, line {}: {}\n  {}\n  {}^", source, number, message, shown, std::string(letters, ' '));
 }
 

@@ -36,7 +36,8 @@ Column numbers_from(const Dictionary& words, const Change& change) {
 
 Word piece(std::string_view word, std::string_view separator, int64_t index) {
   std::vector<std::string_view> pieces;
-  for (size_t end = 0; end != std::string_view::npos; word.remove_prefix(std::min(word.size(), end + separator.size()))) {
+  for (size_t end = 0; end != std::string_view::npos;
+       word.remove_prefix(std::min(word.size(), end + separator.size()))) {
     end = word.find(separator);
     pieces.push_back(word.substr(0, end));
   }

@@ -50,7 +50,8 @@ NodeId map_numbers(const Call& call, NodeId value, std::vector<Argument> cases) 
 
 NodeId map(const Call& call) {
   const size_t count = (call.arguments.size() - 1) / 2;
-  std::vector<Argument> cases(call.arguments.begin() + 1, call.arguments.begin() + static_cast<ptrdiff_t>(1 + 2 * count));
+  std::vector<Argument> cases(call.arguments.begin() + 1,
+                              call.arguments.begin() + static_cast<ptrdiff_t>(1 + 2 * count));
   const auto otherwise = call.either(1 + 2 * count, "default");
   if (otherwise) cases.push_back(*otherwise);
   if (call.type(call.arguments[0]) == Type::kNumber) return map_numbers(call, call.arguments[0].node, cases);
