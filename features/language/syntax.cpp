@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "data/words.hpp"
 
 namespace foldboost::features {
 namespace {
@@ -13,7 +14,6 @@ using Kind = Expression::Kind;
 
 constexpr unsigned char kFirstWideByte = 0x80;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool continues_letter(char c) { return (static_cast<unsigned char>(c) & 0xC0) == kFirstWideByte; }
 
 bool is_name_byte(char c) {

@@ -45,11 +45,6 @@ Word piece(std::string_view word, std::string_view separator, int64_t index) {
   return index >= 0 && index < std::ssize(pieces) ? Word(pieces[index]) : std::nullopt;
 }
 
-Word lowered(std::string word) {
-  for (char& letter : word) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return word;
-}
-
 Column extracted(const Dictionary& words, const std::string& pattern, int group) {
   const RE2 regex(pattern, RE2::Quiet);
   std::vector<re2::StringPiece> groups(group + 1);
@@ -103,7 +98,7 @@ Column map_words(const Node& node, const Dictionary& words) {
     case TextOp::kSplit:
       return words_from(words, [&](Text word) { return piece(word, node.words.front(), index()); });
     case TextOp::kLower:
-      return words_from(words, lowered);
+      return words_from(words, ascii_lower);
     case TextOp::kExtract:
       return extracted(words, node.words.front(), index());
     case TextOp::kContains:

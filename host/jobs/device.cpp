@@ -13,7 +13,11 @@ namespace {
 #ifdef FOLDBOOST_WITH_CUDA
 constexpr std::string_view kBuiltIn = "cpu, cuda";
 GpuList find_gpus() { return list_gpus(); }
-Device open_gpu(int number) { return {make_cuda_backend(number), features::cuda_compute(number)}; }
+Device open_gpu(int number) {
+  auto backend = make_cuda_backend(number);
+  auto compute = features::cuda_compute(*backend);
+  return {std::move(backend), std::move(compute)};
+}
 #else
 constexpr std::string_view kBuiltIn = "cpu";
 GpuList find_gpus() { return {.problem = "this foldboost was built without CUDA"}; }

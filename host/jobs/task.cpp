@@ -91,6 +91,9 @@ Table stack_task(const Context& context, Task& task, JobRows rows, const Names& 
   std::erase_if(task.model.schema, [&](const Column& field) { return field.name == rows.extra_flag; });
 
   const DataOptions& data = options.data;
+  for (const features::Field& read : program.reads()) {
+    if (read.name != data.target && !contains(required, read.name)) required.push_back(read.name);
+  }
   Names kept = required;
   kept.insert(kept.end(), {data.time, data.uid, options.folds.group});
   task.identity = data.id.empty() ? raw_inputs : Names{data.id};
