@@ -23,14 +23,14 @@ constexpr const char* kAdvice =
     "and use the foldboost that it puts on the PATH";
 
 // The current folder is taken off the path, so that a user's own random.py or optuna.py is not imported.
-constexpr const char* kStart = R"(import importlib.util, sys
+constexpr const char* kStart = R"py(import importlib.util, sys
 sys.path[:] = filter(None, sys.path)
 advice = sys.argv.pop(1)
 if importlib.util.find_spec("foldboost") is None:
     sys.exit(f"foldboost: error: {advice} ({sys.executable} does not have it)")
 from foldboost._handoff import main
 sys.exit(main(*sys.argv[1:]))
-)";
+)py";
 
 /// Returns the descriptor of a temporary file, which stays open for Python.
 int unnamed_file(const std::function<void(const Sink&)>& produce) {

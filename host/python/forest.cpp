@@ -16,7 +16,7 @@ using namespace nb::literals;
 constexpr uint32_t kLightGbmCodeLimit = 1U << 31;
 constexpr uint32_t kPickleVersion = 1;
 
-std::unique_ptr<Backend> backend_holding(const RowSet& set) {
+std::shared_ptr<Backend> backend_holding(const RowSet& set) {
   return open_device("cuda:" + std::to_string(device_of(set.columns))).backend;
 }
 
