@@ -27,7 +27,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--file", type=Path, help="a CSV or Parquet file of your own, in place of the workloads")
     parser.add_argument("--target", help="its label column")
     parser.add_argument("--params", type=json.loads, default={}, help="LightGBM parameters, as JSON, that replace ours")
-    parser.add_argument("--job", choices=["folds", "fit"], default="folds", help="K folds, or one fit on 80%% of the rows")
+    parser.add_argument(
+        "--job", choices=["folds", "fit"], default="folds", help="K folds, or one fit on 80%% of the rows"
+    )
     parser.add_argument("--peers", help=f"any of {', '.join(list(ENGINES)[1:])}, with commas, or all")
     parser.add_argument("--device", choices=list(PEERS), default="cpu")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -64,7 +66,9 @@ def save_job(name: str, workload: Workload, options: argparse.Namespace, folder:
     for key, array in arrays.items():
         np.save(paths[key], array)
     rounds = max(1, round(workload.rounds * options.rounds))
-    return Job(paths, workload.params | options.params, workload.categorical, rounds, options.threads, options.device, 0)
+    return Job(
+        paths, workload.params | options.params, workload.categorical, rounds, options.threads, options.device, 0
+    )
 
 
 def run_engine(engine: str, job: Job, folder: Path, timeout: float) -> dict[str, Any]:

@@ -1,9 +1,8 @@
-"""Trains one engine on one saved job, in a process of its own: `python engines.py ENGINE JOB.json` prints the outcome."""
+"""Trains one engine on one saved job, in a process of its own: `python engines.py ENGINE JOB.json`."""
 
 import dataclasses
 import importlib
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -66,8 +65,9 @@ class Outcome:
 
 
 def foldboost(job: Job) -> Outcome:
-    import foldboost as fb  # noqa: PLC0415
     import pandas as pd  # noqa: PLC0415
+
+    import foldboost as fb  # noqa: PLC0415
 
     x = job.load("x")
     frame = pd.DataFrame(x, columns=[f"x{i}" for i in range(x.shape[1])], copy=False)
@@ -85,7 +85,9 @@ def foldboost(job: Job) -> Outcome:
     )
     curves = [list(rounds[run.metric]) for _, rounds in run.curves.groupby("fold")]
     rest = sum(run.seconds.values()) - run.seconds.get("total", 0) - run.seconds["bin"] - run.seconds["train"]
-    return Outcome({"binning": run.seconds["bin"], "training": run.seconds["train"], "other": rest}, curves, fb.__version__)
+    return Outcome(
+        {"binning": run.seconds["bin"], "training": run.seconds["train"], "other": rest}, curves, fb.__version__
+    )
 
 
 def _faster_layout(library: Any, params: dict[str, Any], data: Any) -> dict[str, bool]:
@@ -103,7 +105,9 @@ def lightgbm(job: Job, module: str = "lightgbm", **extra: Any) -> Outcome:
     """Finding the faster layout is not timed, and building it counts as binning."""
     library = importlib.import_module(module)
     outcome = Outcome(version=library.__version__)
-    params = job.params | {"num_threads": job.threads, "device_type": job.device, "seed": job.seed, "verbose": -1} | extra
+    params = (
+        job.params | {"num_threads": job.threads, "device_type": job.device, "seed": job.seed, "verbose": -1} | extra
+    )
     for train, valid in job.folds():
         with outcome.timing("binning"):
             data = library.Dataset(*train, params=params, categorical_feature=job.categorical).construct()
@@ -229,12 +233,17 @@ ENGINES: dict[str, Callable[[Job], Outcome]] = {
 }
 
 
+def peak_megabytes() -> float:
+    """Of this program alone; getrusage would count what its parent held when it forked."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def main() -> None:
     engine, job = ENGINES[sys.argv[1]], Job(**json.loads(Path(sys.argv[2]).read_text()))
     if job.device == "cuda":  # Starting the driver and loading kernels happen once in a process, so they are not timed.
         engine(dataclasses.replace(job, rounds=1))
     outcome = dataclasses.asdict(engine(job))
-    print("\n" + json.dumps(outcome | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}))
+    print("\n" + json.dumps(outcome | {"peak_mb": peak_megabytes()}))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,9 @@ class Result:
     version: str = ""
     folds: int = 0
     seconds: dict[str, float] = field(default_factory=dict)
-    ratios: dict[str, list[float]] = field(default_factory=dict)  # For each stage and repeat, its time over foldboost's.
+    ratios: dict[str, list[float]] = field(
+        default_factory=dict
+    )  # For each stage and repeat, its time over foldboost's.
     scores: list[float] = field(default_factory=list)  # For each repeat, the mean over the folds.
     peak_mb: float = 0
     curve: list[tuple[float, float]] = field(default_factory=list)  # Seconds of training, spread evenly, and the score.
@@ -35,7 +37,9 @@ def _stages(run: dict[str, Any]) -> dict[str, float]:
 
 
 def summarise(workload: str, job: Job, engine: str, runs: list[dict[str, Any]], ours: list[dict[str, Any]]) -> Result:
-    result = Result(workload, engine, job.device, job.threads, job.rounds, job.params["metric"], runs[-1].get("failure", ""))
+    result = Result(
+        workload, engine, job.device, job.threads, job.rounds, job.params["metric"], runs[-1].get("failure", "")
+    )
     if result.failure:
         return result
     result.version, result.folds = runs[0]["version"], len(runs[0]["curves"])
@@ -49,7 +53,9 @@ def summarise(workload: str, job: Job, engine: str, runs: list[dict[str, Any]], 
     result.peak_mb = round(median(run["peak_mb"] for run in runs))
     length = curves.shape[1]
     for done in np.unique(np.linspace(1, length, CHART_POINTS, dtype=int)):
-        result.curve.append((round(result.seconds["training"] * done / length, 4), round(curves[:, done - 1].mean(), 5)))
+        result.curve.append(
+            (round(result.seconds["training"] * done / length, 4), round(curves[:, done - 1].mean(), 5))
+        )
     return result
 
 
@@ -59,15 +65,25 @@ def _cells(result: Result) -> list[str]:
     cells = []
     for stage, seconds in result.seconds.items():
         ratios = result.ratios.get(stage) if result.engine != "foldboost" else None
-        spread = f", {min(ratios):.1f} to {max(ratios):.1f}" if ratios and len(ratios) > 1 and stage == "training" else ""
+        spread = (
+            f", {min(ratios):.1f} to {max(ratios):.1f}" if ratios and len(ratios) > 1 and stage == "training" else ""
+        )
         cells.append(f"{seconds:.3g}" + (f" ({median(ratios):.1f}x{spread})" if ratios else ""))
     score = f"{result.metric} {np.mean(result.scores):.4f}"
-    return [*cells, score + (f" ± {np.ptp(result.scores) / 2:.4f}" if len(result.scores) > 1 else ""), f"{result.peak_mb}"]
+    return [
+        *cells,
+        score + (f" ± {np.ptp(result.scores) / 2:.4f}" if len(result.scores) > 1 else ""),
+        f"{result.peak_mb}",
+    ]
 
 
 def print_table(results: list[Result], *, header: bool) -> None:
     if header:
-        print("| Workload | Engine | Binning, s | Training, s | Whole job, s | Held-out score | Peak MB |\n" + "|---" * 7 + "|")
+        print(
+            "| Workload | Engine | Binning, s | Training, s | Whole job, s | Held-out score | Peak MB |\n"
+            + "|---" * 7
+            + "|"
+        )
     for result in results:
         job = f"{result.workload}, {result.folds} x {result.rounds} rounds" if result.engine == "foldboost" else ""
         print("| " + " | ".join([job, result.engine, *_cells(result)]) + " |", flush=True)

@@ -1,4 +1,4 @@
-"""Seeded tables with a learnable signal, shaped like the jobs that users bring, and the parameters that go with them."""
+"""Seeded tables with a learnable signal, shaped like the jobs that users bring, and their parameters."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
