@@ -17,7 +17,7 @@ constexpr size_t kChunkRows = 1024;
 
 template <class To, class From>
 To convert_cell(From cell) {
-  const bool missing = std::is_integral_v<From> ? cell == missing_cell<From>() : cell != cell;
+  const bool missing = std::is_integral_v<From> ? cell == missing_cell<From>() : std::isnan(cell);
   return missing ? missing_cell<To>() : static_cast<To>(cell);
 }
 

@@ -36,7 +36,7 @@ Table import_batches(const std::shared_ptr<arrow::Schema>& schema, const std::fu
                      std::span<const Role> roles, const ReadOptions& options, const std::string& name) {
   const auto validated = [&]() -> arrow::Result<Batch> {
     try {
-      const Batch batch = next();
+      Batch batch = next();
       if (batch != nullptr) check(batch->ValidateFull());  // The import trusts offsets, and a file may be damaged.
       return batch;
     } catch (const std::exception& error) {

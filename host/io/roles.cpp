@@ -131,7 +131,7 @@ Column without_missing(const Column& column, const Spelling& spelling) {
 Column settled(const Column& given, const Role& role, const Spelling& spelling, bool untyped, const Locate& locate,
                std::string& note) {
   if (role.exact && !role.numeric) return given;
-  const Column column = without_missing(given, spelling);
+  Column column = without_missing(given, spelling);
   if (role.expected != nullptr && role.expected->is_text()) return conform(column, *role.expected, spelling, locate);
   if (!column.is_text()) return column;
   if (!role.numeric && role.expected == nullptr) {

@@ -94,7 +94,8 @@ void write_gzip(const Table& table, std::span<const std::string> exact, const Si
     text.clear();
   };
   write_csv(table, exact, [&](std::string_view bytes) {
-    if ((text += bytes).size() >= 4 * kGzipMemberBytes * static_cast<size_t>(thread_count())) flush();
+    text += bytes;
+    if (text.size() >= 4 * kGzipMemberBytes * static_cast<size_t>(thread_count())) flush();
   });
   flush();
 }

@@ -1,0 +1,1 @@
+foldboost_test(base foldboost_base)

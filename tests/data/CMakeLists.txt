@@ -1,0 +1,1 @@
+foldboost_test(data foldboost_data)

@@ -1,0 +1,3 @@
+if(FOLDBOOST_CLI)
+  foldboost_test(io foldboost_io)
+endif()
