@@ -16,6 +16,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+if(SKBUILD)
+  # A wheel's data folder is unpacked into the environment's prefix, whose bin is on the PATH.
+  set(FOLDBOOST_BIN_DIR ${SKBUILD_DATA_DIR}/bin CACHE STRING "" FORCE)
+  set(FOLDBOOST_LIB_DIR ${SKBUILD_DATA_DIR}/lib/foldboost CACHE STRING "" FORCE)
+  set(CMAKE_DISABLE_FIND_PACKAGE_Parquet ON)  # So that the wheel carries pyarrow's libraries.
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/cuda.cmake)

@@ -144,7 +144,7 @@ def matrix_table(data: Data) -> Table:
         raise InputError("the data is a file's name; read the file into a frame, or use the foldboost command")
     else:
         array = _readable(host_array(data))
-    if len(array.shape) != 2:  # noqa: PLR2004
+    if len(array.shape) != 2:
         raise InputError(f"the data must have rows and columns, but its shape is {tuple(array.shape)}")
     return Table.from_array(array)
 

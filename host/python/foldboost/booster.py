@@ -84,7 +84,7 @@ class Booster:
             count = self.best_iteration if start <= 0 else 0
         return max(start, 0), count if count > 0 else ALL_ROUNDS
 
-    def predict(  # noqa: PLR0913
+    def predict(
         self,
         data: Data,
         start_iteration: int = 0,
@@ -92,8 +92,8 @@ class Booster:
         raw_score: bool = False,
         pred_leaf: bool = False,
         pred_contrib: bool = False,
-        data_has_header: bool = False,  # noqa: ARG002
-        validate_features: bool = False,  # noqa: ARG002
+        data_has_header: bool = False,
+        validate_features: bool = False,
         **params: Any,
     ) -> Array:
         """Predictions, raw scores, leaf indices or SHAP values, by default from the rounds up to the best.
@@ -158,7 +158,7 @@ class Booster:
         self,
         num_iteration: int | None = None,
         start_iteration: int = 0,
-        importance_type: str = "split",  # noqa: ARG002
+        importance_type: str = "split",
     ) -> str:
         """The model in LightGBM's text format, by default up to the best round."""
         forest = self._forest.cut(*self._rounds(start_iteration, num_iteration))

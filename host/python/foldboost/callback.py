@@ -50,7 +50,7 @@ class CallbackEnv:
 Callback: TypeAlias = Callable[[CallbackEnv], None]
 
 
-class EarlyStopException(Exception):  # noqa: N818
+class EarlyStopException(Exception):
     """A callback raises this to end training. `best_iteration` counts from 0."""
 
     def __init__(self, best_iteration: int, best_score: list[EvalResult]) -> None:
@@ -189,7 +189,7 @@ def record_evaluation(eval_result: dict[str, dict[str, list[float]]]) -> Callbac
 
 def early_stopping(
     stopping_rounds: int,
-    first_metric_only: bool = False,  # noqa: ARG001
+    first_metric_only: bool = False,
     verbose: bool = True,
     min_delta: float | Sequence[float] = 0.0,
 ) -> Callback:

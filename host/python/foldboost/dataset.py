@@ -24,7 +24,7 @@ class Dataset:
     A validation set is always read and binned as its training set is, so `reference` and `free_raw_data` do nothing.
     """
 
-    def __init__(  # noqa: PLR0913
+    def __init__(
         self,
         data: Data,
         label: Data | None = None,

@@ -33,7 +33,7 @@ _FASTEST_STEP_GROWTH = 16
 _CLASSIFICATION = ("binary", "multiclass")
 
 
-def train(  # noqa: PLR0913
+def train(
     params: Mapping[str, Any],
     train_set: Dataset,
     num_boost_round: int = 100,
@@ -69,7 +69,7 @@ def train(  # noqa: PLR0913
     return booster
 
 
-def cv(  # noqa: PLR0913
+def cv(
     params: Mapping[str, Any],
     train_set: Dataset,
     num_boost_round: int = 100,
@@ -140,7 +140,7 @@ def _merged(params: Mapping[str, Any], train_set: Dataset, rounds: int) -> dict[
 
 def _splitter(count: int, stratified: bool, shuffle: bool, seed: int) -> Any:
     # Imported here because scikit-learn takes a second to load. Its stratified folds are the ones LightGBM takes.
-    from sklearn.model_selection import KFold, StratifiedKFold  # noqa: PLC0415
+    from sklearn.model_selection import KFold, StratifiedKFold
 
     return (StratifiedKFold if stratified else KFold)(count, shuffle=shuffle, random_state=seed if shuffle else None)
 

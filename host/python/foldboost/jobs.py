@@ -85,7 +85,7 @@ class Model:
     def save(self, path: FilePath) -> None:
         self._native.save(path)
 
-    def _run(  # noqa: PLR0913
+    def _run(
         self, data: Data, fold: int | None, contributions: bool, join: Data, on: Any, device: str, threads: int | None
     ) -> Table:
         is_needed = set(self.columns).__contains__

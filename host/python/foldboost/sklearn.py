@@ -39,13 +39,13 @@ def _item(items: Sequence[Any] | Mapping[int, Any] | None, i: int) -> Any:
     return items[i] if items is not None and i < len(items) else None
 
 
-class FoldBoostModel(BaseEstimator):  # type: ignore[misc]
+class FoldBoostModel(BaseEstimator):
     """What the two estimators share. Any other parameter of foldboost may be given as a keyword.
 
     Unlike LightGBM's, `subsample` below 1 takes effect without `subsample_freq`.
     """
 
-    def __init__(  # noqa: PLR0913
+    def __init__(
         self,
         *,
         boosting_type: str = "gbdt",
@@ -107,7 +107,7 @@ class FoldBoostModel(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def fit(  # noqa: PLR0913
+    def fit(
         self: Estimator,
         X: Data,
         y: Data,
@@ -175,7 +175,7 @@ class FoldBoostModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "booster_")
         return self.booster_.feature_importance(self.importance_type)
 
-    def predict(  # noqa: PLR0913
+    def predict(
         self,
         X: Data,
         raw_score: bool = False,
@@ -258,14 +258,14 @@ def _eval_pairs(eval_set: Any, eval_x: Data, eval_y: Data) -> list[tuple[Data, D
     return list(zip(eval_x, eval_y, strict=True)) if isinstance(eval_x, tuple) else [(eval_x, eval_y)]
 
 
-class FoldBoostRegressor(RegressorMixin, FoldBoostModel):  # type: ignore[misc]
+class FoldBoostRegressor(RegressorMixin, FoldBoostModel):
     """Gradient-boosted trees for regression, in place of LGBMRegressor."""
 
 
-class FoldBoostClassifier(ClassifierMixin, FoldBoostModel):  # type: ignore[misc]
+class FoldBoostClassifier(ClassifierMixin, FoldBoostModel):
     """Gradient-boosted trees for two or more classes, in place of LGBMClassifier."""
 
-    def predict_proba(  # noqa: PLR0913
+    def predict_proba(
         self,
         X: Data,
         raw_score: bool = False,
@@ -283,7 +283,7 @@ class FoldBoostClassifier(ClassifierMixin, FoldBoostModel):  # type: ignore[misc
             return result
         return np.stack([1 - result, result], axis=1)
 
-    def predict(  # noqa: PLR0913
+    def predict(
         self,
         X: Data,
         raw_score: bool = False,
@@ -320,7 +320,7 @@ class FoldBoostClassifier(ClassifierMixin, FoldBoostModel):  # type: ignore[misc
         return indices
 
     def _is_multiclass(self) -> bool:
-        return self.n_classes_ > 2 or self.objective in ("multiclass", "softmax")  # noqa: PLR2004
+        return self.n_classes_ > 2 or self.objective in ("multiclass", "softmax")
 
     def _loss_params(self) -> dict[str, Any]:
         if not self._is_multiclass():
