@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "data/convert.hpp"
 #include "jobs/average.hpp"
 #include "jobs/jobs.hpp"
 #include "jobs/outputs.hpp"
@@ -23,6 +24,21 @@ void require_columns(const Table& table, const Model& model, size_t joins) {
     throw InputError("{} has no column '{}'; the model was trained with {} --join, and is given {}", table.source,
                      field.name, model.join_keys.size(), joins);
   }
+}
+
+/// A row of the features' history is known by its id, which must be of the kind that it was. Words cannot all become
+/// numbers, so such ids are left out, and the rows are known by their other columns.
+Table with_known_ids(Table table, const features::Fitted& fitted) {
+  for (const features::Field& field : fitted.identity()) {
+    const auto column = std::ranges::find(table.columns, field.name, &Column::name);
+    if (column == table.columns.end()) continue;
+    if (field.is_text) {
+      *column = to_text(*column);
+    } else if (column->is_text()) {
+      table.columns.erase(column);
+    }
+  }
+  return table;
 }
 
 /// The rows' columns in the order of the forests' inputs.
@@ -79,7 +95,9 @@ Table predict(Context& context, const Model& model, Source rows, const PredictOp
   if (!model.extra_flag.empty()) set_column(table, constant_column(model.extra_flag, count, 0));
 
   std::vector<std::vector<Column>> features(folds.size());
-  if (model.features) features = model.features->apply(on_host(context, table), folds, context.compute());
+  if (model.features)
+    features =
+        model.features->apply(with_known_ids(on_host(context, table), *model.features), folds, context.compute());
   context.lap("features");
 
   Average average;
