@@ -105,7 +105,7 @@ def test_mistakes_are_named(tmp_path):
     ]:
         with pytest.raises(error, match=message):
             fb.cross_validate(data, "fraud", PARAMS, **options)
-    assert len(fb.cross_validate(odd, "fraud", PARAMS, drop=["odd"]).model.predict(odd)) == len(odd)
+    assert len(fb.cross_validate(TABLE, "fraud", PARAMS).model.predict(odd)) == len(odd)
     (tmp_path / "model.fbm").write_bytes(b"not a model")
     with pytest.raises(fb.InputError):
         fb.load(tmp_path / "model.fbm")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from foldboost._columns import Array, Data, Labelled, arrow_table, frame_of, is_
 from foldboost._native import Column, InputError, Table
 
 
-def job_table(data: Data, source: str, is_needed: Callable[[str], bool]) -> Table:
-    """A pandas column that cannot be read is an error only if it is needed."""
+def job_table(data: Data, source: str, needed: Container[str] | None = None) -> Table:
+    """A pandas column that cannot be read is an error only if it is needed, as by default all are."""
     if not is_frame(data):
         raise InputError(f"{source} must be a pandas, Polars or Arrow table, not a {type(data).__name__}")
     if not is_pandas(data):
@@ -24,7 +24,7 @@ def job_table(data: Data, source: str, is_needed: Callable[[str], bool]) -> Tabl
         try:
             columns[name] = _decoded(frame.read(i))
         except InputError:
-            if is_needed(name):
+            if needed is None or name in needed:
                 raise
     return Table.from_columns(list(columns.values()), list(columns), source)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -124,21 +123,15 @@ class Request:
         columns.categorical = _names(given.get("categorical")) + [name for name in declared if name not in roles]
         return columns
 
-    def _table(self, data: Data, source: str) -> _native.Table:
-        dropped = _names(self._given.get("drop"))
-        return job_table(data, source, lambda name: not any(fnmatch.fnmatchcase(name, glob) for glob in dropped))
-
     def source(self, data: Data, name: str, join: str) -> _native.Source:
-        return _native.Source(
-            self._table(data, name), [self._table(each, join) for each in listed(self._given.get(join))]
-        )
+        return _native.Source(job_table(data, name), [job_table(each, join) for each in listed(self._given.get(join))])
 
     def tables(self) -> _native.JobTables:
         valid, test = (
             self.source(self._given[name], name, f"{name}_join") if name in self._given else None
             for name in ("valid", "test")
         )
-        extra = [self._table(each, "extra") for each in listed(self._given.get("extra"))]
+        extra = [job_table(each, "extra") for each in listed(self._given.get("extra"))]
         tables = _native.JobTables(self.source(self._data, "the data", "join"), valid, test, extra)
         if "teacher" in self._given:
             tables.teacher = native_run(self._given["teacher"])

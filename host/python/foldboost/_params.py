@@ -10,7 +10,7 @@ from foldboost import _native
 
 
 def canonical(params: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The parameters under their main names, without those that are None. As in LightGBM, a main name beats an alias."""
+    """The parameters that are not None, under their main names. As in LightGBM, a main name beats an alias."""
     result: dict[str, Any] = {}
     for name, value in (params or {}).items():
         main = _native.canonical_param(name)

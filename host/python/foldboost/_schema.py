@@ -125,7 +125,7 @@ class Inputs:
 
 
 def training_inputs(data: Data, names: Any, categorical: Any, earlier: Schema | None) -> Inputs:
-    """Reads the data by Dataset's arguments. A model that is trained further keeps its inputs, and its levels' places."""
+    """Reads the data by Dataset's arguments. A model that is trained further keeps its inputs and their codes."""
     if is_frame(data):
         frame = frame_of(data)
         columns = earlier.select(frame) if earlier else [frame.read(i) for i in range(len(frame.names))]

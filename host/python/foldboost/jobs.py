@@ -88,9 +88,9 @@ class Model:
     def _run(
         self, data: Data, fold: int | None, contributions: bool, join: Data, on: Any, device: str, threads: int | None
     ) -> Table:
-        is_needed = set(self.columns).__contains__
-        joins = [job_table(each, "join", is_needed) for each in listed(join)]
-        rows = _native.Source(job_table(data, "the data", is_needed), joins)
+        needed = set(self.columns)
+        joins = [job_table(each, "join", needed) for each in listed(join)]
+        rows = _native.Source(job_table(data, "the data", needed), joins)
         params = canonical({"device": device, "num_threads": threads})
         with Reporter(params) as listener:
             return self._native.predict(rows, fold, contributions, join_keys(on), param_list(params), listener)
