@@ -72,7 +72,7 @@ def test_usage(refused):
         (f"{CV} --gap 5", "only for --split time"),
         (f"{CV} --test-join details.csv", "needs --test"),
         (f"{CV} --device tpu", "tpu"),
-        (f"{CV} -p num_leafs=3", "did you mean 'num_leaves'"),
+        (f"{CV} -p num_leavs=3", "did you mean 'num_leaves'"),
         (f"{CV} -p num_leaves=1", "num_leaves"),
         (f"{CV} -p num_leaves", "NAME=VALUE"),
         (f"{CV} --params list.json", "JSON object"),

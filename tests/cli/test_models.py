@@ -6,13 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pandas import read_csv as read
 
 QUICK = ["--target", "fraud", "--id", "id", "-p", "num_iterations=15"]
 PROGRAM = "card_amount = mean(amount, by=card)\ncard_risk = mean(fraud, by=card)\nshops = count(by=shop, scope=all)\n"
-
-
-def read(path, **options):
-    return pd.read_csv(path, float_precision="round_trip", **options)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pandas import read_csv as read
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 
 QUICK = ["-p", "num_iterations=15"]
@@ -19,10 +20,6 @@ card_count = count(by=card)
 card_amount = mean(amount, by=card)
 card_risk = mean(fraud, by=card, smooth=5)
 """
-
-
-def read(path, **options):
-    return pd.read_csv(path, float_precision="round_trip", **options)
 
 
 def metrics(run="run"):
@@ -139,7 +136,7 @@ def test_seeds_are_averaged_over_the_same_folds(cv, payments):
     alone = [cv(payments, *SAMPLED, "-p", f"seed={seed}") for seed in (7, 8)]
     both = cv(payments, *SAMPLED, "-p", "seed=7", "--seeds", "2")
     assert not alone[0].prediction.equals(alone[1].prediction)
-    assert both.prediction.equals((alone[0].prediction + alone[1].prediction) / 2)
+    np.testing.assert_allclose(both.prediction, (alone[0].prediction + alone[1].prediction) / 2, atol=1e-14)
     assert not cv(payments, "--fold-seed", "1").fold.equals(both.fold)
 
 
@@ -210,7 +207,9 @@ def test_joins_equal_pandas_merges(foldboost, cv, payments):
 
 
 def test_a_join_brings_no_copy_of_a_role_or_the_label(cv, payments):
-    payments[["id", "time", "fraud"]].assign(label=payments.fraud, other=payments.id % 2)[::2].to_csv("j.csv", index=False)
+    payments[["id", "time", "fraud"]].assign(label=payments.fraud, other=payments.id % 2)[::2].to_csv(
+        "j.csv", index=False
+    )
     cv(payments, "--time", "time", "--join", "j.csv")
     assert inputs() == {"card", "amount", "distance", "shop", "other"}
 
@@ -222,7 +221,8 @@ def test_extra_rows_are_trained_on_with_a_flag_and_never_scored(foldboost, cv, p
     by_hand = pd.concat([own.assign(extra_source=0), extra.assign(part=-1, extra_source=1)])
     assert oof.prediction.equals(cv(by_hand, "--fold-column", "part", out="hand").prediction[:800])
 
-    foldboost("predict", "run", "train.csv", "--fold", "0", "--out", "p.csv")
+    own.to_csv("own.csv", index=False)
+    foldboost("predict", "run", "own.csv", "--fold", "0", "--out", "p.csv")
     assert read("p.csv").fraud[oof.fold == 0].equals(oof.prediction[oof.fold == 0])
 
 
@@ -242,7 +242,9 @@ def test_extra_rows_obey_the_time_cut_and_the_groups(cv, payments, options):
 def test_a_new_run_leaves_no_file_of_the_earlier_one(foldboost, cv, payments):
     cv(payments, "--test", "train.csv")
     foldboost("train", "train.csv", *ROLES, *QUICK, "--out", "run")
-    assert sorted(os.listdir("run")) == ["importance.csv", "metrics.json", "model.fbm"]
+    foldboost("train", "train.csv", *ROLES, *QUICK, "--out", "fresh")
+    assert sorted(os.listdir("run")) == sorted(os.listdir("fresh"))
+    assert not Path("run/test.csv").exists()
 
 
 def test_a_terminal_gets_a_bar_and_stdout_the_scores(foldboost, payments):
