@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "data/words.hpp"
 #include "io/csv_column.hpp"
 #include "io/csv_layout.hpp"
 #include "io/roles.hpp"
@@ -120,6 +121,21 @@ class CsvReader {
   size_t empty_rows_ = 0;
 };
 
+/// A spreadsheet's sums under the table would be trained on as one huge row.
+void refuse_totals(const Table& table, const Locate& locate) {
+  if (table.rows() < 2 || !table.columns.front().is_text()) return;
+  const Column& column = table.columns.front();
+  const size_t last = column.rows - 1;
+  const double index = column.view[last];
+  if (is_missing(index)) return;
+  const std::string word = ascii_lower((*column.dictionary)[static_cast<size_t>(index)]);
+  if (word != "total" && word != "totals" && word != "grand total") return;
+  for (size_t row = 0; row < last; ++row) {
+    if (column.view[row] == index) return;
+  }
+  throw InputError("{} is a row of totals; delete it", locate(last));
+}
+
 }  // namespace
 
 Table read_csv(const InputFile& file, ReadOptions options) {
@@ -150,8 +166,9 @@ Table read_csv(const InputFile& file, ReadOptions options) {
   for (const Column& column : table.columns) {
     if (column.rows != table.rows()) throw InputError("{} changed while it was being read", file.name());
   }
-  settle(table.columns, roles, options, /*untyped=*/true,
-         [&](size_t row) { return fmt::format("line {} of {}", reader.line_of(row), file.name()); });
+  const Locate locate = [&](size_t row) { return fmt::format("line {} of {}", reader.line_of(row), file.name()); };
+  refuse_totals(table, locate);
+  settle(table.columns, roles, options, /*untyped=*/true, locate);
   return table;
 }
 

@@ -98,6 +98,7 @@ TEST(Csv, FaultsAndLimitsAreNamed) {
   EXPECT_THAT(read("a,b\r\n" + repeat("1,2\r\n") + "\r\n1,2,3\r\n"), HasSubstr("line 120003"));
   EXPECT_THAT(read("a,b\n1,2\n3\n4,5\n"), AllOf(HasSubstr("line 3"), HasSubstr("1 field,")));
   EXPECT_THAT(read("a,b\n1,x\n2,\"y\n3,z\n"), AllOf(HasSubstr("line 3"), HasSubstr("quote")));
+  EXPECT_THAT(read("id,x\n1,2\n2,3\nTotal,5\n", {.exact = {"id"}}), AllOf(HasSubstr("line 4"), HasSubstr("totals")));
   EXPECT_THAT(read("a,a\n1,2\n"), HasSubstr("two columns named 'a'"));
   EXPECT_THAT(read(""), HasSubstr("is empty"));
   EXPECT_THAT(read(repeat("a,") + "a\n"), HasSubstr("the limit is 100000"));
