@@ -23,6 +23,7 @@ from foldboost.sweeps.settings import Settings
 
 _LOOPBACK = "127.0.0.1"
 _NO_DASHBOARD = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}  # Dask opens its HTTP port regardless.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"  # The driver stops its workers.
 _CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in the user's own process as well.
@@ -46,13 +47,8 @@ def connect(settings: Settings, gpus: list[int]) -> Iterator[tuple[Client, Calla
         assert settings.out is not None
         slurm, jobs, folder = settings.slurm, settings.workers or 1, settings.out.absolute() / "slurm"
         with _own_client(lambda: _slurm_cluster(slurm, folder)) as client:
-
-            async def submit() -> None:  # Awaited, so that a refusal by sbatch ends the sweep.
-                client.cluster.scale(jobs=jobs)
-                await client.cluster
-
             try:
-                yield client, lambda: client.sync(submit)
+                yield client, lambda: client.sync(_submit, client.cluster, jobs)
             finally:
                 _remove_keys(folder)
 
@@ -77,7 +73,7 @@ def _own_client(make_cluster: Callable[[], SpecCluster]) -> Iterator[Client]:
 def _local_cluster(specs: list[dict[str, Any]]) -> SpecCluster:
     security = Security.temporary()
     network = {"host": _LOOPBACK, "protocol": "tls", "security": security, **_NO_DASHBOARD}
-    worker = {"memory_limit": 0, "silence_logs": logging.CRITICAL, **network}
+    worker = {"memory_limit": 0, "silence_logs": logging.CRITICAL, "preload": [_IGNORE_CTRL_C], **network}
     return SpecCluster(
         scheduler={"cls": Scheduler, "options": {"port": 0, **network}},
         workers={i: {"cls": Nanny, "options": worker | spec} for i, spec in enumerate(specs)},
@@ -88,7 +84,7 @@ def _local_cluster(specs: list[dict[str, Any]]) -> SpecCluster:
 
 def _slurm_cluster(given: Mapping[str, Any], folder: Path) -> SpecCluster:
     """One worker in each job. `folder` gets the jobs' logs, and their keys for as long as the sweep runs."""
-    from dask_jobqueue import SLURMCluster  # noqa: PLC0415
+    from dask_jobqueue.slurm import SLURMCluster  # noqa: PLC0415
 
     if shutil.which("sbatch") is None:
         raise InputError("--slurm needs Slurm's sbatch on the PATH")
@@ -118,6 +114,11 @@ def _slurm_cluster(given: Mapping[str, Any], folder: Path) -> SpecCluster:
         silence_logs=logging.CRITICAL,
         **options,
     )
+
+
+async def _submit(cluster: Any, jobs: int) -> None:
+    cluster.scale(jobs=jobs)
+    await cluster  # So that a refusal by sbatch is raised.
 
 
 def _remove_keys(folder: Path) -> None:

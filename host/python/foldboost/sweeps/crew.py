@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -35,21 +36,24 @@ class _Refused(Exception):  # noqa: N818
 class _Member:
     """One worker's actor, with calls that end when the worker does."""
 
-    def __init__(self, client: Client, address: str) -> None:
+    def __init__(self, client: Client, address: str, feed: Callable[[_Member], None]) -> None:
         self.address = address
+        self.reached = False
         self.loaded = False
         self.dismissed = False
         self.error: Exception | None = None
-        self.thread: threading.Thread
         self._client = client
         self._future = client.submit(Worker, actor=True, pure=False, workers=[address])
         with client.as_current():
             self._actor = Actor(Worker, address, self._future.key)
+        self.thread = threading.Thread(target=feed, args=(self,), daemon=True)
+        self.thread.start()
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:
-            if not self.loaded and (error := self._await(self._future.exception)):
+            if not self.reached and (error := self._await(self._future.exception)):
                 raise error
+            self.reached = True
             return self._await(getattr(self._actor, method)(*arguments).result)
         except (OSError, CancelledError, _Lost) as error:
             raise _Lost from error
@@ -77,7 +81,7 @@ class Crew(contextlib.AbstractContextManager["Crew"]):
         self._packed = job.pack()
         self._members: dict[str, _Member] = {}
         self._refusals: dict[str, BaseException] = {}
-        self._false_starts = 0  # Workers lost before they had the bins, since the last one that did get them.
+        self._false_starts = 0  # Workers lost while they built the bins, since the last one that succeeded.
 
     def __exit__(self, *_: object) -> None:
         self._ledger.close()
@@ -93,9 +97,8 @@ class Crew(contextlib.AbstractContextManager["Crew"]):
             present: dict[str, int] = self._client.nthreads()
             self._review(present)
             for address in present.keys() - self._members.keys() - self._refusals.keys():
-                member = self._members[address] = _Member(self._client, address)
-                member.thread = threading.Thread(target=self._feed, args=(member, present[address]), daemon=True)
-                member.thread.start()
+                feed = functools.partial(self._feed, threads=present[address])
+                self._members[address] = _Member(self._client, address, feed)
             if not present and self._ledger.is_late:
                 break
             if not present and not was_empty:
@@ -132,7 +135,7 @@ class Crew(contextlib.AbstractContextManager["Crew"]):
             del self._members[address]
             member.dismiss()
             if isinstance(member.error, _Lost):
-                self._false_starts += not member.loaded
+                self._false_starts += member.reached and not member.loaded
                 self._board.note(f"worker {address} was lost; its trials will start again")
             elif isinstance(member.error, _Refused) and (cause := member.error.__cause__):
                 self._refusals[address] = cause

@@ -7,13 +7,14 @@ import fcntl
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import optuna
 from optuna import Study
 from optuna.distributions import check_distribution_compatibility
 from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from foldboost import _native
@@ -66,29 +67,40 @@ def exclusive(folder: Path | None) -> Iterator[None]:
         yield
 
 
+class _NoLock:
+    """exclusive() stands in for Optuna's lock file, which a kill leaves behind and an interrupt can trip over."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
 def open_storage(folder: Path | None) -> BaseStorage:
-    """Call it within exclusive(). It clears away what a kill in the middle of a write leaves."""
+    """Call it within exclusive(). It cuts off the half line that a kill or a full disk may have left."""
     if folder is None:
         return InMemoryStorage()
     path = (folder / JOURNAL).absolute()
-    path.with_name(JOURNAL + ".lock").unlink(missing_ok=True)
     with path.open("r+b") as file:
         text = file.read()
         if text[:1] not in (b"", b"{"):
             raise InputError(f"{path} is not an Optuna journal")
         file.truncate(text.rfind(b"\n") + 1)
     try:
-        return JournalStorage(JournalFileBackend(str(path)))
+        return JournalStorage(JournalFileBackend(str(path), cast(Any, _NoLock())))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
 
 
 def open_study(storage: BaseStorage, *, maximize: bool) -> Study:
+    if STUDY_NAME in optuna.get_all_study_names(storage):
+        return optuna.load_study(storage=storage, study_name=STUDY_NAME)
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(max(verbosity, optuna.logging.WARNING))
     try:
-        direction = "maximize" if maximize else "minimize"
-        return optuna.create_study(storage=storage, study_name=STUDY_NAME, direction=direction, load_if_exists=True)
+        direction = StudyDirection.MAXIMIZE if maximize else StudyDirection.MINIMIZE
+        return optuna.create_study(storage=storage, study_name=STUDY_NAME, direction=direction)
     finally:
         optuna.logging.set_verbosity(verbosity)
 
