@@ -1,0 +1,1 @@
+foldboost_device_test(features_cuda DEVICE features_cuda HOST foldboost_features ASAN_FILTER "*Small*" TSAN_FILTER "*Small*")
