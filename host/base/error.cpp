@@ -14,14 +14,18 @@ bool same_letter(char a, char b) {
   return std::tolower(static_cast<unsigned char>(a)) == std::tolower(static_cast<unsigned char>(b));
 }
 
+/// Swapping two neighbours counts as one edit, as it is the commonest slip.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), size_t{0});
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  std::vector<size_t> above;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const std::vector<size_t> two_above = std::exchange(above, row);
+    ++row[0];
     for (size_t j = 0; j < b.size(); ++j) {
-      const size_t replaced = diagonal + (same_letter(letter, b[j]) ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
+      row[j + 1] = std::min({above[j] + (same_letter(a[i], b[j]) ? 0 : 1), row[j] + 1, above[j + 1] + 1});
+      const bool swapped = i > 0 && j > 0 && same_letter(a[i], b[j - 1]) && same_letter(a[i - 1], b[j]);
+      if (swapped) row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
     }
   }
   return row.back();

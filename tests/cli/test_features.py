@@ -113,7 +113,7 @@ def test_calendar(check):
     seconds = np.concatenate([np.random.default_rng(0).integers(-5e9, 9e9, 3000), np.arange(10_900, 11_400) * 86400])
     dates = pd.to_datetime(pd.Series(seconds), unit="s").dt
     parts = ["year", "quarter", "month", "day", "day_of_year", "weekday", "hour", "minute", "second"]
-    cases = {f"{part}(t)": getattr(dates, part) for part in parts}
+    cases = {f"{part}(t)": getattr(dates, part.replace("weekday", "day_of_week")) for part in parts}
     check(pd.DataFrame({"t": seconds}), {**cases, "week(t + 0.5)": dates.isocalendar().week})
 
 

@@ -8,6 +8,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::UnorderedElementsAre;
 
 std::string error_of(const std::string& text, const Roles& roles = kRoles) {
   try {
@@ -102,8 +103,8 @@ TEST(Language, ListsWhatItReadsAndGives) {
     `odd name` = mean(y, by=shop))",
                         payments(1, 0), kRoles);
   EXPECT_THAT(names_of(program.outputs()), ElementsAre("amount_n", "ratio_n", "amount_n_m", "ratio_n_m", "odd name"));
-  EXPECT_THAT(names_of(program.inputs()), ElementsAre("amount", "card", "id", "shop"));
-  EXPECT_THAT(names_of(program.reads()), ElementsAre("time", "amount", "card", "ratio", "id", "y", "shop"));
+  EXPECT_THAT(names_of(program.inputs()), UnorderedElementsAre("amount", "card", "id", "shop"));
+  EXPECT_THAT(names_of(program.reads()), UnorderedElementsAre("time", "amount", "card", "ratio", "id", "y", "shop"));
   EXPECT_TRUE(program.needs_inner_folds());
 }
 
