@@ -61,7 +61,9 @@ def with_polars(frame: pl.DataFrame, join: bool) -> pl.DataFrame:
     frame = frame.with_columns(opened=pl.col("time") // 86400 - pl.col("D1"))
     wanted = [polars_statistic(name, column) for name, column in AGGREGATES]
     if join:
-        return frame.join(frame.group_by(keys).agg(wanted), on=keys, how="left", nulls_equal=True, maintain_order="left")
+        return frame.join(
+            frame.group_by(keys).agg(wanted), on=keys, how="left", nulls_equal=True, maintain_order="left"
+        )
     return frame.with_columns(statistic.over(keys) for statistic in wanted)
 
 

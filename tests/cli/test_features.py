@@ -43,8 +43,8 @@ def check(build):
         table = build(frame, {f"f{i}": text for i, text in enumerate(cases)}, *options)
         for i, (text, values) in enumerate(cases.items()):
             actual, expected = table[f"f{i}"], [None if pd.isna(value) else value for value in values]
-            if not actual.dtype.is_numeric() or any(abs(value or 0) > 2**60 for value in actual if type(value) is int):
-                assert actual.to_list() == expected, text
+            if any(isinstance(v, str) or (isinstance(v, int | np.int64) and v > 2**53) for v in expected):
+                assert actual.to_list() == [v.item() if isinstance(v, np.generic) else v for v in expected], text
             else:
                 got = actual.cast(pl.Float64).to_numpy()
                 np.testing.assert_allclose(got, np.array(expected, float), rtol=1e-12, atol=1e-12, err_msg=text)
@@ -102,7 +102,9 @@ def test_row_functions(check):
             "coalesce(shop, 'none')": frame.shop.fillna("none"),
             "shop < 'bb'": frame.shop.astype("string") < "bb",
             "bucket(x, [-1, 0, 2])": pd.cut(x, [-np.inf, -1, 0, 2, np.inf], right=False, labels=False),
-            "map(card, {0: 'nil', 1: 'one'}, default='many')": card.map({0: "nil", 1: "one", 4: "many", 9: "many", 16: "many"}),
+            "map(card, {0: 'nil', 1: 'one'}, default='many')": card.map(
+                {0: "nil", 1: "one", 4: "many", 9: "many", 16: "many"}
+            ),
             "row_missing(x, z, card)": three.isna().sum(axis=1),
             **{f"row_{s}(cols('[xz]'), card)": getattr(three, s)(axis=1) for s in ("sum", "mean", "min", "max", "std")},
         }
@@ -152,7 +154,9 @@ def test_aggregates(check, seed, rows):
                     oracle = lambda values, statistic=statistic: statistic(values.dropna())  # noqa: E731
                 cases[f"{name}({column}, by={by})"] = groups[column].transform(oracle)
     by_card = frame.groupby("card", dropna=False).z
-    cases["mean(z, by=card, smooth=9)"] = (by_card.transform("sum") + 9 * frame.z.mean()) / (by_card.transform("count") + 9)
+    cases["mean(z, by=card, smooth=9)"] = (by_card.transform("sum") + 9 * frame.z.mean()) / (
+        by_card.transform("count") + 9
+    )
     pairs = frame.groupby(["card", "shop"], dropna=False).time.transform("size")
     cases["frequency(shop, by=card)"] = pairs / by_card.transform("size")
     cases["count(by=key(z, z * 3, big))"] = frame.groupby(["z", "big"], dropna=False).time.transform("size")
@@ -221,7 +225,9 @@ def test_target_aggregates_follow_the_split(build, payments):
     assert (timed["latest"] < timed["time"]).all()
 
 
-@pytest.mark.parametrize("options", [["--id", "id"], ["--split", "stratified"], ["--split", "group", "--group", "_week"]])
+@pytest.mark.parametrize(
+    "options", [["--id", "id"], ["--split", "stratified"], ["--split", "group", "--group", "_week"]]
+)
 def test_a_fold_predicts_its_own_validation_rows(foldboost, payments, options):
     payments.to_csv("train.csv", index=False)
     Path("f.features").write_text(

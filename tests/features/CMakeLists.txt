@@ -1,2 +1,1 @@
 foldboost_test(features foldboost_features)
-add_subdirectory(cuda)

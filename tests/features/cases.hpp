@@ -58,8 +58,11 @@ past_excess = sum(amount - mean(amount, by=shop), by=card, scope=past)
 )features";
 
 inline std::string whole_program() {
-  return std::string(kRowFeatures).append(kAggregates).append(kLookingBack).append(kLabelFeatures).append(
-      "everywhere = mean(amount, by=_uid, scope=all) / nunique(_uid, by=card, scope=all)");
+  return std::string(kRowFeatures)
+      .append(kAggregates)
+      .append(kLookingBack)
+      .append(kLabelFeatures)
+      .append("everywhere = mean(amount, by=_uid, scope=all) / nunique(_uid, by=card, scope=all)");
 }
 
 /// Times are unsorted and tied, ids need all 64 bits, and most columns have missing cells.
@@ -76,7 +79,8 @@ inline Table payments(size_t rows, uint64_t seed) {
   const auto same = [](uint32_t value) { return value; };
   const std::vector<std::string> shops{"Books 1", "food", "a|b", "", "games 22"};
   return {{make_column("time", cells(int32_t{}, 200, 0, same)),
-           make_column("id", cells(int64_t{}, 50, 20, [](int64_t v) { return (v % 2 * 2 - 1) * ((int64_t{1} << 62) + v); })),
+           make_column("id",
+                       cells(int64_t{}, 50, 20, [](int64_t v) { return (v % 2 * 2 - 1) * ((int64_t{1} << 62) + v); })),
            make_column("card", cells(int8_t{}, 12, 10, same)),
            make_column("amount", cells(double{}, 100'000, 15, [](uint32_t v) { return v / 997.0; })),
            make_column("ratio", cells(float{}, 90, 4, [](uint32_t v) { return v / 7.0 - 3; })),
@@ -118,7 +122,8 @@ inline void expect_same(const std::vector<Column>& actual, const std::vector<Col
     ASSERT_EQ(actual[i].rows, expected[i].rows);
     size_t row = 0;
     while (row < actual[i].rows && cell_bits(actual[i], row) == cell_bits(expected[i], row)) ++row;
-    EXPECT_EQ(row, actual[i].rows) << actual[i].name << " is " << actual[i].view[row] << ", not " << expected[i].view[row];
+    EXPECT_EQ(row, actual[i].rows) << actual[i].name << " is " << actual[i].view[row] << ", not "
+                                   << expected[i].view[row];
   }
 }
 

@@ -16,7 +16,8 @@ struct Built {
   std::string bytes;
 };
 
-Built build(const std::string& text, const Table& table, const Fold& fold, const std::vector<std::string>& identity = {}) {
+Built build(const std::string& text, const Table& table, const Fold& fold,
+            const std::vector<std::string>& identity = {}) {
   Engine engine(Program(text, table, kRoles), table, cpu_compute());
   const FoldFeatures result = engine.fit(fold);
   return {{result.columns}, engine.fitted({&result.state, 1}, identity).to_bytes()};
@@ -48,8 +49,9 @@ Table numbered(Table table) {
 TEST(Leaks, ValidationLabelsChangeNoFeature) {
   const Table table = payments(kRows, 1);
   const Fold fold = fold_where(kRows, trains);
-  expect_same(build(whole_program(), flip_labels(table, [](uint32_t row) { return !trains(row); }), fold).features.columns,
-              build(whole_program(), table, fold).features.columns);
+  expect_same(
+      build(whole_program(), flip_labels(table, [](uint32_t row) { return !trains(row); }), fold).features.columns,
+      build(whole_program(), table, fold).features.columns);
 }
 
 TEST(Leaks, ARowsOwnLabelChangesNoneOfItsFeatures) {
@@ -59,7 +61,8 @@ TEST(Leaks, ARowsOwnLabelChangesNoneOfItsFeatures) {
     fold.inner_in_time_order = in_time_order;
     const Table before = build(whole_program(), table, fold).features;
     for (const uint32_t own : {0, 2, 333, 602}) {
-      const Table after = build(whole_program(), flip_labels(table, [&](uint32_t row) { return row == own; }), fold).features;
+      const Table after =
+          build(whole_program(), flip_labels(table, [&](uint32_t row) { return row == own; }), fold).features;
       expect_same(rows_of(after, {own}).columns, rows_of(before, {own}).columns);
     }
   }
@@ -70,7 +73,8 @@ TEST(Leaks, LaterRowsChangeNoPastFeature) {
   const Table table = payments(kMany, 3);
   const std::string text = std::string(kRowFeatures).append(kLookingBack);
   const Rows early = fold_where(kMany, [&](uint32_t row) { return table.at("time").view[row] < 131; }).train;
-  expect_same(rows_of(build(text, table, {}).features, early).columns, build(text, rows_of(table, early), {}).features.columns);
+  expect_same(rows_of(build(text, table, {}).features, early).columns,
+              build(text, rows_of(table, early), {}).features.columns);
 }
 
 TEST(Folds, GiveWhatTheirRowsAloneGive) {
@@ -86,7 +90,8 @@ TEST(Folds, GiveWhatTheirRowsAloneGive) {
 
 TEST(Folds, ShareWhatDoesNotDependOnThem) {
   const Table table = payments(kRows, 5);
-  Engine engine(Program("a = mean(amount, by=id, scope=all)\nb = lag(amount)\nc = count()", table, kRoles), table, cpu_compute());
+  Engine engine(Program("a = mean(amount, by=id, scope=all)\nb = lag(amount)\nc = count()", table, kRoles), table,
+                cpu_compute());
   const FoldFeatures first = engine.fit(fold_where(kRows, trains));
   const FoldFeatures second = engine.fit(fold_where(kRows, [](uint32_t row) { return !trains(row); }));
   EXPECT_EQ(first.columns[0].view.data, second.columns[0].view.data);
@@ -136,10 +141,13 @@ TEST(Apply, LetsNewRowsSeeTheHistoryAndEachOther) {
 
 TEST(Apply, TellsANewWordFromAMissingOneAndTakesAnyStorage) {
   const std::vector<std::string> words{"a", "new"};
-  const Table table{{make_text_column("w", std::vector{0, -1, -1}, words), make_column("n", std::vector<int8_t>{1, 1, 2})}};
+  const Table table{
+      {make_text_column("w", std::vector{0, -1, -1}, words), make_column("n", std::vector<int8_t>{1, 1, 2})}};
   const Built built = build("by_word = count(by=w)\nby_number = sum(n, by=n)", table, {all_rows(3)});
-  const Table given{{make_text_column("w", std::vector{1, -1, 0}, words), make_column("n", std::vector{1.5, 2.0, 1.0})}};
-  expect_same(apply(built, given), {make_column("by_word", std::vector{0.0, 2.0, 1.0}), make_column("by_number", std::vector{0.0, 2.0, 2.0})});
+  const Table given{
+      {make_text_column("w", std::vector{1, -1, 0}, words), make_column("n", std::vector{1.5, 2.0, 1.0})}};
+  expect_same(apply(built, given), {make_column("by_word", std::vector{0.0, 2.0, 1.0}),
+                                    make_column("by_number", std::vector{0.0, 2.0, 2.0})});
   const Table wrong{{make_column("w", std::vector{1.0}), make_column("n", std::vector{1.0})}};
   EXPECT_THROW(apply(built, wrong), InputError);
 }

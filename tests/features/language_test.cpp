@@ -139,7 +139,8 @@ TEST(Language, SurvivesMutatedPrograms) {
     const FoldFeatures built = engine.fit(fold);
     const Fitted fitted = Fitted::from_bytes(engine.fitted({&built.state, 1}, table.names()).to_bytes());
     const Rows valid{0, 5, 10, 15};
-    expect_same(fitted.apply(rows_of(table, valid), kFolds, cpu_compute()).front(), rows_of({built.columns}, valid).columns);
+    expect_same(fitted.apply(rows_of(table, valid), kFolds, cpu_compute()).front(),
+                rows_of({built.columns}, valid).columns);
   }
   EXPECT_GT(compiled, 500);
 }

@@ -44,7 +44,8 @@ TEST(SameBytes, SmallFeaturesAreBinnedWhereTheyLie) {
   const Program program("a = mean(amount, by=card)\nb = nunique(id, by=card)\nc = key(card, shop)", table, kRoles);
   const auto backend = make_cuda_backend(0);
   const auto bins_from = [&](const std::shared_ptr<Compute>& compute) {
-    const BinRequest request{{{Engine(program, table, compute).fit({all_rows(kRows)}).columns, all_rows(kRows)}}, {false, false, true}};
+    const BinRequest request{{{Engine(program, table, compute).fit({all_rows(kRows)}).columns, all_rows(kRows)}},
+                             {false, false, true}};
     return backend->bin({&request, 1}).front();
   };
   const auto actual = bins_from(cuda_compute(*backend));
