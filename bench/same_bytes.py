@@ -20,6 +20,14 @@ group_mean = mean(x2, by=_group)
 """
 
 
+def full_size_frame(name: str, scale: float) -> pd.DataFrame:
+    workload = (
+        dataclasses.replace(WORKLOADS[name], rows=HIGGS_ON_A_GPU) if name.startswith("higgs") else WORKLOADS[name]
+    )
+    x, y = workload.table(scale=scale)
+    return pd.DataFrame(x, columns=[f"x{i}" for i in range(x.shape[1])], copy=False).assign(y=y)
+
+
 def digest(frame: pd.DataFrame, workload: Workload, rounds: int, device: str) -> str:
     """Of the model file and the out-of-fold predictions."""
     params = workload.params | {"num_iterations": rounds, "verbosity": -1}
@@ -39,10 +47,8 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="where to save the results")
     options = parser.parse_args()
     same = {}
-    for name, usual in WORKLOADS.items():
-        workload = dataclasses.replace(usual, rows=HIGGS_ON_A_GPU) if name.startswith("higgs") else usual
-        x, y = workload.table(scale=options.rows)
-        frame = pd.DataFrame(x, columns=[f"x{i}" for i in range(x.shape[1])], copy=False).assign(y=y)
+    for name, workload in WORKLOADS.items():
+        frame = full_size_frame(name, options.rows)
         same[name] = len({digest(frame, workload, options.rounds, device) for device in (options.device, "cpu")}) == 1
         print(f"{name}: {'the same' if same[name] else 'DIFFERENT'}", flush=True)
         if options.json:

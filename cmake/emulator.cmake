@@ -16,7 +16,7 @@ function(foldboost_emulate target kind)
 endfunction()
 
 # NAME.TOOL runs NAME_tests_gpu under compute-sanitizer, but only for `ctest -C sanitized`. Some tests provoke errors
-# from the runtime, so those are not reported.
+# from the runtime, so those are not reported. The trainer uses no graph, so that each launch is checked by itself.
 function(foldboost_sanitized_test name tool)
   find_program(FOLDBOOST_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
   set(filter ${ARGN})
@@ -24,7 +24,8 @@ function(foldboost_sanitized_test name tool)
   if(FOLDBOOST_SANITIZER)
     add_test(NAME ${name}.${tool} CONFIGURATIONS sanitized COMMAND ${FOLDBOOST_SANITIZER} --tool ${tool}
              --error-exitcode 1 --report-api-errors no $<TARGET_FILE:${name}_tests_gpu> ${filter})
-    set_tests_properties(${name}.${tool} PROPERTIES LABELS ${tool} RESOURCE_LOCK gpu)
+    set_tests_properties(${name}.${tool} PROPERTIES LABELS ${tool} RESOURCE_LOCK gpu
+                         ENVIRONMENT FOLDBOOST_CUDA_TUNING=graph=0)
   endif()
 endfunction()
 

@@ -194,6 +194,15 @@ def equal(stage: Stage) -> None:
     run_benchmark("same_bytes.py", [], keep)
 
 
+def tuning(stage: Stage) -> None:
+    """profiles the trainer's kernels and compares tuning choices; options after -- go to bench/gpu_tuning.py"""
+
+    def keep(workloads: Record) -> None:
+        stage.result = (stage.result or {}) | workloads
+
+    run_benchmark("gpu_tuning.py", stage.options, keep)
+
+
 def bench(stage: Stage) -> None:
     """times the workloads beside the peers; options after -- go to bench/compare.py"""
 
@@ -207,7 +216,7 @@ def bench(stage: Stage) -> None:
     run_benchmark("compare.py", ["--repeats", "1", "--timeout", "60", *stage.options], keep)
 
 
-STAGES = {step.__name__: step for step in (build, suite, memcheck, racecheck, python, equal, ceilings, bench)}
+STAGES = {step.__name__: step for step in (build, suite, memcheck, racecheck, python, equal, ceilings, bench, tuning)}
 
 
 def attempt(step: Callable[[Stage], None], stage: Stage, obstacle: str | None) -> Record:
@@ -249,6 +258,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     arguments = parser.parse_args(sys.argv[1:end])
     if unknown := set(arguments.stages) - set(STAGES):
         parser.error(f"no stage is called {', '.join(sorted(unknown))}")
+    if end < len(sys.argv) and len({"bench", "tuning"} & set(arguments.stages)) != 1:
+        parser.error("options after -- are for one of the stages bench and tuning")
     return arguments, sys.argv[end + 1 :]
 
 

@@ -1,7 +1,8 @@
 """Checks the machine code of foldboost's own kernels, which needs no GPU.
 
 No kernel may spill registers, and the histogram kernels' shared-memory atomics must be native, not compare-and-swap
-loops. The PTX in the library is assembled for each architecture asked for, whichever one the library was built for.
+loops. No arithmetic may be approximate or open to fusing, as it would then round differently from the CPU's.
+The PTX in the library is assembled for each architecture asked for, whichever one the library was built for.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from pathlib import Path
 
 SKIPPED = 77  # As CMakeLists.txt tells CTest.
 INSTALL = "pip install nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm"
+LOOSE_ARITHMETIC = re.compile(r"\b(?:add|sub|mul)\.f(?:32|64)|\w+(?:\.\w+)?\.(?:approx|full|ftz)\.\S+")
 
 
 @dataclass
@@ -25,9 +27,11 @@ class Kernel:
     registers: int
     spilled_bytes: int
     code: str
+    loose: set[str]
 
     def faults(self) -> list[str]:
         found = [f"spills {self.spilled_bytes} bytes"] if self.spilled_bytes else []
+        found += [f"is in a file that has {instruction}" for instruction in sorted(self.loose)]
         if self.adds_histograms() and "ATOMS.CAS" in self.code:
             found.append("has a compare-and-swap loop in shared memory")
         return found
@@ -79,13 +83,9 @@ def assemble(tools: dict[str, str], ptx: Path, architecture: int) -> list[Kernel
         report,
         re.DOTALL,
     )
+    loose = set(LOOSE_ARITHMETIC.findall(ptx.read_text()))
     return [
-        Kernel(
-            short_name(run(tools["c++filt"], symbol)),
-            int(registers),
-            int(spilled),
-            code[symbol],
-        )
+        Kernel(short_name(run(tools["c++filt"], symbol)), int(registers), int(spilled), code[symbol], loose)
         for symbol, spilled, registers in usage
     ]
 
@@ -132,7 +132,7 @@ def main() -> int:
             faults += [f"sm_{architecture}: {kernel.name} {fault}" for fault in kernel.faults()]
         if not any(kernel.adds_histograms() and "ATOMS.ADD" in kernel.code for kernel in kernels):
             faults.append(f"sm_{architecture}: no histogram kernel has a native shared atomic add")
-    print("\n".join(faults) or "No spills, and native shared atomics.")
+    print("\n".join(faults) or "No spills, native shared atomics and exact rounding.")
     return 1 if faults else 0
 
 

@@ -27,7 +27,8 @@ target_link_libraries(foldboost_emulator PUBLIC foldboost_emulator_headers Threa
 target_compile_options(foldboost_emulator PRIVATE -O2 -fcf-protection=none)
 
 set(plain_flags -O2)
-set(asan_flags -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+# A float too large for its integer type converts differently on a CPU and on a GPU.
+set(asan_flags -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all)
 set(tsan_flags -O1 -g1 -fsanitize=thread)
 foreach(mode IN LISTS FOLDBOOST_EMULATOR_MODES)
   add_library(foldboost_emulator_${mode} INTERFACE)

@@ -127,6 +127,11 @@ TEST(Faults, MisalignedVectorLoad) {
                 "misaligned");
 }
 
+TEST(Faults, FloatTooLargeForItsInteger) {
+  expect_caught([](int* out, bool faulty) { out[threadIdx.x] = static_cast<int>(faulty ? 3e9F : 2e9F); },
+                "outside the range");
+}
+
 TEST(Faults, UseAfterRelease) {
   const auto context = std::make_shared<Context>(0);
   int* released = zeroed<int>(*context, 1).data();
