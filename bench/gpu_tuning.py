@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import foldboost as fb
 import pandas as pd
 from same_bytes import full_size_frame
 from workloads import WORKLOADS, Workload
+
+import foldboost as fb
 
 CHOICES = [
     "graph=0",

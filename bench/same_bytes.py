@@ -8,10 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import foldboost as fb
 import pandas as pd
 from compare import HIGGS_ON_A_GPU
 from workloads import WORKLOADS, Workload
+
+import foldboost as fb
 
 FEATURES = """
 _group = key(floor(x0), floor(x1))

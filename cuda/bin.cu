@@ -91,6 +91,7 @@ void add_fill_jobs(const DeviceBins& bins, const DeviceSets& sets, const Cuts& c
 std::vector<std::shared_ptr<const BinnedData>> bin(Context& context, std::span<const BinRequest> requests) {
   const std::vector<DeviceSets> sets = upload_sets(context, requests);
   std::vector<CutRequest> cut_requests;
+  cut_requests.reserve(requests.size());
   for (size_t r = 0; r < requests.size(); ++r) cut_requests.push_back(cut_request(requests[r], sets[r][0]));
   const Cuts cuts = find_cuts(context, cut_requests);
 

@@ -155,9 +155,11 @@ std::vector<double> predict(Context& context, const Forest& forest, const RowSet
   check_columns(forest, set.columns);
   const FlatForest flat = flatten(forest);
   std::vector<Column> columns;
+  columns.reserve(flat.used_inputs.size());
   for (const int32_t input : flat.used_inputs) columns.push_back(set.columns[input]);
   columns = upload(context, columns);
   std::vector<DeviceInput> inputs;
+  inputs.reserve(columns.size());
   std::vector<double> tables;
   for (size_t i = 0; i < columns.size(); ++i)
     inputs.push_back(describe_input(forest.inputs[flat.used_inputs[i]], columns[i], tables));

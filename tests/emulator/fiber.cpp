@@ -51,7 +51,7 @@ void Fiber::create(void (*entry)()) {
   char* top = static_cast<char*>(memory) + kStackBytes - fiber_count++ % kStaggers * kStaggerBytes;
   void** return_address = reinterpret_cast<void**>(top) - 2;  // Aligned as if start() had been called.
   *return_address = reinterpret_cast<void*>(&start);
-  stack_pointer_ = return_address - kSavedRegisters;
+  stack_pointer_ = static_cast<void*>(return_address - kSavedRegisters);
   if (under_tsan()) tsan_state_ = __tsan_create_fiber(0);
 }
 
