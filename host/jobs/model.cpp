@@ -46,8 +46,8 @@ std::string description_bytes(const Model& model) {
     writer.put_text(name);
     writer.put_text(value);
   }
-  std::vector<int32_t> numbers;
-  for (const FoldModel& fold : model.folds) numbers.push_back(fold.number);
+  std::vector<int32_t> numbers(model.folds.size());
+  std::ranges::transform(model.folds, numbers.begin(), &FoldModel::number);
   writer.put_array(numbers);
   return writer.take();
 }
@@ -181,9 +181,9 @@ void write_model(const Model& model, const Sink& sink) {
   put(kMagic);
   put_number(kVersion);
   put_number(uint64_t{sections.size()});
-  for (std::string& section : sections) {
+  for (const std::string& section : sections) {
     put_number(uint64_t{section.size()});
-    put(std::string(std::move(section)));
+    put(section);
   }
   put_number(uint64_t{XXH3_64bits_digest(&checksum)});
 }

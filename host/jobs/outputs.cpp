@@ -51,7 +51,7 @@ std::vector<double> predict_fold(Backend& backend, const FoldModel& fold, const 
 }
 
 void add_column(Table& table, Column column) {
-  while (table.find(column.name) != nullptr) column.name += "_";
+  while (table.find(column.name) != nullptr) column.name += '_';
   table.columns.push_back(std::move(column));
 }
 

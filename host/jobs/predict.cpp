@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -75,8 +76,8 @@ Table contribution_table(const Model& model, const std::optional<Column>& ids, s
 }  // namespace
 
 Table predict(Context& context, const Model& model, Source rows, const PredictOptions& options) {
-  std::vector<size_t> folds;
-  for (size_t k = 0; k < model.folds.size(); ++k) folds.push_back(k);
+  std::vector<size_t> folds(model.folds.size());
+  std::iota(folds.begin(), folds.end(), size_t{0});
   if (options.fold) folds = {model.fold_index(*options.fold)};
 
   if (options.top_k) {

@@ -100,7 +100,7 @@ void rename_target(Table& extra, const DataOptions& data) {
 
 void add_extra_flag(JobRows& rows) {
   rows.extra_flag = "extra_source";
-  while (rows.labelled.front().find(rows.extra_flag) != nullptr) rows.extra_flag += "_";
+  while (rows.labelled.front().find(rows.extra_flag) != nullptr) rows.extra_flag += '_';
   for (size_t i = 0; i < rows.labelled.size(); ++i) {
     const auto number = static_cast<int16_t>(i < rows.first_extra ? 0 : i - rows.first_extra + 1);
     set_column(rows.labelled[i], constant_column(rows.extra_flag, rows.labelled[i].rows(), number));
