@@ -23,8 +23,12 @@ matching '^(host|bench|scripts|docs)/.*\.pyi?$' | each mypy --no-error-summary |
 # Headers are checked through the sources that include them. With CUDA off and one emulator mode, each .cu file has one
 # compile command, as plain C++.
 if [[ -n $(matching '\.(cpp|cu)$') ]]; then
+  cd -P .
   cmake -B build-lint --log-level=WARNING -DFOLDBOOST_TESTS=ON -DFOLDBOOST_PYTHON=ON -DFOLDBOOST_CUDA=OFF \
     -DFOLDBOOST_EMULATOR_MODES=plain -DPython_EXECUTABLE="$(command -v python3)" >/dev/null
-  matching '\.(cpp|cu)$' | each -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet || status=1
+  compiled=$(sed -n "s|^ *\"file\": \"$PWD/\(.*\)\",\?$|\1|p" build-lint/compile_commands.json)
+  matching '\.(cpp|cu)$' | grep -vxF "$compiled" | sed 's/^/clang-tidy skips what only a CUDA build compiles: /' || true
+  matching '\.(cpp|cu)$' | { grep -xF "$compiled" || true; } | each -n 1 -P "$(nproc)" \
+    clang-tidy -p build-lint --quiet || status=1
 fi
 exit $status
