@@ -41,7 +41,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(i)) for i in range(3)]
         runs = []
-        for i, folder in enumerate(folders):  # Each has a few inputs of its own, so that it is quick and adds something.
+        for i, folder in enumerate(
+            folders
+        ):  # Each has a few inputs of its own, so that it is quick and adds something.
             rows = frame[[*frame.columns[i:-2:20], "y", "t"]]
             runs.append(fb.cross_validate(rows, "y", params | {"num_iterations": 20}, time="t", test=rows, out=folder))
         with timed("blend three runs, fitting the weights"):

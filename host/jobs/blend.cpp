@@ -139,8 +139,12 @@ void check_same_ids(const Run& first, const Run& other, const Table& ours, const
   }
 }
 
-void check_alike(const Run& first, const Run& other) {
-  const std::string both = fmt::format("{} and {}", first.name, other.name);
+std::string name_of(std::span<const Run* const> runs, size_t i) {
+  return runs[i]->name == kUnsavedRun ? fmt::format("run {}", i + 1) : runs[i]->name;
+}
+
+/// `both` names the two.
+void check_alike(const Run& first, const Run& other, const std::string& both) {
   if (first.model.classes != other.model.classes ||
       scoring_params(first).loss.num_class != scoring_params(other).loss.num_class) {
     throw InputError("{} predict different classes", both);
@@ -237,13 +241,13 @@ Run blend(Context& context, std::span<const Run* const> runs, const BlendOptions
     throw InputError("a blend takes from 2 to {} runs, not {}", kMostRuns, runs.size());
   }
   const Run& first = *runs.front();
-  for (const Run* other : runs.subspan(1)) check_alike(first, *other);
+  for (size_t i = 1; i < runs.size(); ++i) check_alike(first, *runs[i], name_of(runs, 0) + " and " + name_of(runs, i));
   Weights weights = options.weights.empty() ? Weights() : shares_of(options.weights, runs.size());
   if (!first.oof && !first.test) throw InputError("the runs have no predictions to blend");
   if (!first.oof && weights.empty()) throw InputError("the runs scored no rows to fit weights on; give --weights");
 
   Run run = empty_blend(first, options.by_rank);
-  for (const Run* part : runs) run.findings.blended.push_back({part->name});
+  for (size_t i = 0; i < runs.size(); ++i) run.findings.blended.push_back({name_of(runs, i)});
   const auto outputs = static_cast<size_t>(scoring_params(run).loss.num_class);
   if (first.oof) {
     weights = blend_scored_rows(run, *first.oof, predictions_of(runs, &Run::oof, outputs, options.by_rank), weights);

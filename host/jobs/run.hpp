@@ -13,6 +13,8 @@
 
 namespace foldboost {
 
+inline constexpr const char* kUnsavedRun = "the run";
+
 /// The tables are those of the run directory. Where no row was scored there are no fold scores, and the rest are NaN.
 struct Run {
   Model model;
@@ -36,7 +38,7 @@ struct Run {
 
   std::string device;
   Timings seconds;
-  std::string name = "the run";  // What messages call it: its directory, where it has one.
+  std::string name = kUnsavedRun;  // What messages call it: its directory, where it has one.
 
   /// A blend has none: its `model` holds only the names and the folds' numbers.
   bool has_model() const { return !model.folds.front().forests.empty(); }
