@@ -32,16 +32,14 @@ class CudaBackend final : public Backend {
 
   size_t fits_at_once(const FitShape& shape) const override {
     const auto usable = static_cast<size_t>(kUsableShare * static_cast<double>(context_->free_bytes()));
-    return std::max<size_t>(usable / (shape.rows * shape.columns * 2 + 1), 1);
+    return std::max<size_t>(usable / fit_bytes(shape), 1);
   }
 
   std::vector<std::shared_ptr<const BinnedData>> bin(std::span<const BinRequest> requests) override {
     return gpu::bin(*context_, requests);
   }
 
-  std::unique_ptr<Trainer> start(std::span<const FitPlan> /*plans*/) override {
-    throw CudaError("there is no trainer yet");
-  }
+  std::unique_ptr<Trainer> start(std::span<const FitPlan> plans) override { return make_trainer(*context_, plans); }
 
   std::vector<double> predict(const Forest& forest, const RowSet& set) override {
     return gpu::predict(*context_, forest, set);

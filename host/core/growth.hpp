@@ -159,24 +159,18 @@ FB_HD Branch make_child(const TreeContext& tree, const Branch& parent, int32_t p
           parent_index};
 }
 
-/// Of two branches in the heap, whether `a` is popped first.
-FB_HD bool is_better(const Branch& a, const Branch& b) {
-  return a.split.gain != b.split.gain ? a.split.gain > b.split.gain : a.path < b.path;
-}
+/// A branch's standing in the heap.
+struct Priority {
+  double gain;
+  uint64_t path;
 
-/// Whether best-first growth splits branch a before branch b. Both have splits. Below the fork of their paths, the one
-/// whose worst branch is the better gets through first. So if the least gains on their whole paths (their *ranks*)
-/// differ, the higher rank comes first, and a wave needs this walk only for equal ranks.
-FB_HD bool precedes(const Branch* branches, int32_t a, int32_t b) {
-  int32_t worst_a = -1;
-  int32_t worst_b = -1;
-  const auto climb = [branches](int32_t& at, int32_t& worst) {
-    if (worst < 0 || is_better(branches[worst], branches[at])) worst = at;
-    at = branches[at].parent;
-  };
-  while (a != b) branches[a].depth >= branches[b].depth ? climb(a, worst_a) : climb(b, worst_b);
-  return worst_b >= 0 && (worst_a < 0 || is_better(branches[worst_a], branches[worst_b]));
-}
+  FB_HD bool beats(const Priority& other) const { return gain != other.gain ? gain > other.gain : path < other.path; }
+};
+
+FB_HD Priority priority_of(const Branch& branch) { return {branch.split.gain, branch.path}; }
+
+/// Of two branches in the heap, whether `a` is popped first.
+FB_HD bool is_better(const Branch& a, const Branch& b) { return priority_of(a).beats(priority_of(b)); }
 
 /// What a leaf adds to its rows' scores. A tree with no split adds nothing.
 FB_HD double leaf_output(const TreeSettings& settings, const Branch& leaf) {

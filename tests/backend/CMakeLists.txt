@@ -4,3 +4,4 @@ target_link_libraries(foldboost_suite PUBLIC foldboost_reference GTest::gmock)
 target_compile_options(foldboost_suite PRIVATE -O1)
 
 add_subdirectory(cpu)
+add_subdirectory(cuda)

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <queue>
 #include <random>
 
 #include "core/bins.hpp"
@@ -140,34 +139,6 @@ TEST(Bins, NeverEmptyNorTooMany) {
     const auto bins = binned(values, settings);
     ASSERT_LT(bins.size(), settings.max_bin);
     ASSERT_TRUE(std::ranges::none_of(bins, &std::vector<double>::empty)) << trial;
-  }
-}
-
-TEST(Growth, PrecedesIsTheOrderOfAHeap) {
-  std::mt19937 random(2);
-  for (int trial = 0; trial < 200; ++trial) {
-    std::vector<Branch> branches(1);
-    while (branches.size() < 41) {
-      const auto parent = static_cast<int32_t>(random() % branches.size());
-      if (branches[parent].left >= 0) continue;
-      branches[parent].left = static_cast<int32_t>(branches.size());
-      for (const int side : {0, 1}) {
-        branches.push_back(
-            {.path = derive(branches[parent].path, side), .depth = branches[parent].depth + 1, .parent = parent});
-      }
-    }
-    for (Branch& branch : branches) branch.split.gain = static_cast<double>(1 + random() % 4);
-    const auto later = [&](int32_t a, int32_t b) { return is_better(branches[b], branches[a]); };
-    std::priority_queue<int32_t, std::vector<int32_t>, decltype(later)> heap(later, {0});
-    for (std::vector<int32_t> popped; !heap.empty();) {
-      const int32_t next = heap.top();
-      heap.pop();
-      for (const int32_t earlier : popped) {
-        ASSERT_TRUE(precedes(branches.data(), earlier, next) && !precedes(branches.data(), next, earlier));
-      }
-      popped.push_back(next);
-      for (int side = 0; side < 2 && branches[next].left >= 0; ++side) heap.push(branches[next].left + side);
-    }
   }
 }
 
