@@ -1,11 +1,14 @@
 #include "cuda/backend.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 #include "base/error.hpp"
 #include "cuda/bin.hpp"
 #include "cuda/columns.hpp"
 #include "cuda/predict.hpp"
+#include "cuda/self_check.hpp"
 #include "cuda/trainer.hpp"
 
 namespace foldboost::gpu {
@@ -59,6 +62,16 @@ void require_usable(int device) {
   }
 }
 
+/// A GPU that fails is checked, and refused, again at each use.
+void check_on_first_use(Backend& backend) {
+  static std::mutex mutex;
+  static std::set<int> passed;
+  const std::scoped_lock lock(mutex);
+  if (passed.contains(backend.device())) return;
+  check_against_cpu(backend);
+  passed.insert(backend.device());
+}
+
 }  // namespace
 
 Context& context_of(Backend& backend) { return dynamic_cast<CudaBackend&>(backend).context(); }
@@ -69,7 +82,9 @@ namespace foldboost {
 
 std::unique_ptr<Backend> make_cuda_backend(int device) {
   gpu::require_usable(device);
-  return std::make_unique<gpu::CudaBackend>(device);
+  auto backend = std::make_unique<gpu::CudaBackend>(device);
+  gpu::check_on_first_use(*backend);
+  return backend;
 }
 
 }  // namespace foldboost
