@@ -63,7 +63,8 @@ class ByteReader {
   template <PlainNumber T>
   T get() {
     T value;
-    std::memcpy(&value, get_bytes(sizeof value).data(), sizeof value);
+    const std::string_view bytes = get_bytes(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

@@ -78,6 +78,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("folds",
                    [](const Model& model) {
                      std::vector<int> numbers;
+                     numbers.reserve(model.folds.size());
                      for (const FoldModel& fold : model.folds) numbers.push_back(fold.number);
                      return numbers;
                    })

@@ -130,6 +130,7 @@ std::vector<double> metric_values(const Flat<double>& labels, const std::optiona
   const Targets targets{vector_of<double>(labels), vector_of(weights)};
   return unlocked(params.num_threads, [&] {
     std::vector<double> values;
+    values.reserve(params.metrics.size());
     for (const Metric metric : params.metrics)
       values.push_back(evaluate(metric, params.loss, span_of(predictions), targets));
     return values;

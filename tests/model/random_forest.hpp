@@ -41,9 +41,9 @@ class RandomForest {
     RowSet set{{}, all_rows(count)};
     std::ranges::reverse(set.rows);
     std::vector<int32_t> codes(count);
-    std::vector<std::string> words;
+    std::vector<std::string> words(2 * static_cast<size_t>(shape_.distinct));
     for (int32_t& code : codes) code = below(2 * shape_.distinct + 1) - 1;
-    for (int i = 0; i < 2 * shape_.distinct; ++i) words.push_back("w" + std::to_string(i));
+    for (size_t i = 0; i < words.size(); ++i) words[i] = "w" + std::to_string(i);
     set.columns = {make_column("code", codes)};
     std::ranges::shuffle(codes, random_);
     set.columns.push_back(make_text_column("word", codes, words));
@@ -62,6 +62,7 @@ class RandomForest {
       return found == list.end() ? kMissing : static_cast<double>(found - list.begin());
     };
     std::vector<double> row;
+    row.reserve(set.columns.size());
     for (const Column& column : set.columns) row.push_back(column.view[set.rows[position]]);
     row[0] = index_in(forest.inputs[0].categories, row[0]);
     if (!is_missing(row[1])) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -59,8 +60,11 @@ class EarlyStopException(Exception):
         self.best_score = best_score
 
 
-class CurveCallback:
+class CurveCallback(ABC):
     """A callback that reads only the results, so that it can catch up after the engine has run many rounds."""
+
+    @abstractmethod
+    def __call__(self, env: CallbackEnv) -> None: ...
 
     def rounds_ahead(self, iteration: int, end_iteration: int) -> int:
         """How many rounds from `iteration` on it is sure to let run."""

@@ -180,7 +180,7 @@ def _boost(
     callbacks = _ordered(fits, given)
     before = [each for each in callbacks if getattr(each, "before_iteration", False)]
     after = [each for each in callbacks if not getattr(each, "before_iteration", False)]
-    readers: list[CurveCallback] = [each for each in callbacks if isinstance(each, CurveCallback)]
+    readers = [each for each in callbacks if isinstance(each, CurveCallback)]
     objective = fits.params["objective"] if callable(fits.params.get("objective")) else None
     if objective is None and fits.parsed.objective == "custom":
         raise InputError("objective must be the name of a loss or a function")
