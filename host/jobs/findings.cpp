@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "jobs/outputs.hpp"
 #include "jobs/scored.hpp"
 
 namespace foldboost {
@@ -59,14 +60,17 @@ Confusion count_confusion(const ScoredRows& scored, double threshold) {
   return counts;
 }
 
+/// Not pooled: folds' predictions are on scales of their own, and later folds have seen more of the uids.
 PartScore score_where(const ScoredRows& scored, const Column& flag, double value) {
-  Rows rows = scored.rows;
-  std::erase_if(rows, [&](uint32_t row) { return flag.view[row] != value; });
-  try {
-    return {rows.size(), scored.score(rows)};
-  } catch (const InputError&) {  // No rows, or one class.
-    return {rows.size()};
+  PartScore part;
+  std::vector<double> scores;
+  for (Rows rows : scored.folds) {
+    std::erase_if(rows, [&](uint32_t row) { return flag.view[row] != value; });
+    part.rows += rows.size();
+    if (const double score = scored.score_or_missing(rows); !is_missing(score)) scores.push_back(score);
   }
+  if (!scores.empty()) part.score = variation_of(scores).mean;
+  return part;
 }
 
 }  // namespace

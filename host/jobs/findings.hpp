@@ -23,7 +23,7 @@ struct Confusion {
 
 struct PartScore {
   size_t rows = 0;
-  double score = kMissing;  // Pooled over the folds. NaN where the metric has no value, as AUC on one class.
+  double score = kMissing;  // The mean over the folds in which it has a value; AUC has none on one class.
 };
 
 struct BlendPart {

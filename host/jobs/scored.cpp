@@ -89,4 +89,12 @@ double ScoredRows::score(std::span<const uint32_t> some) const {
   return evaluate(metric, loss, take_rows(predictions, outputs(), some), take(targets, some));
 }
 
+double ScoredRows::score_or_missing(std::span<const uint32_t> some) const {
+  try {
+    return score(some);
+  } catch (const InputError&) {
+    return kMissing;
+  }
+}
+
 }  // namespace foldboost

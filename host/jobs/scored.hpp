@@ -33,6 +33,9 @@ struct ScoredRows {
   /// The metric over some of the scored rows.
   double score(std::span<const uint32_t> some) const;
 
+  /// NaN where those rows give the metric no value: there are none, or they have one class.
+  double score_or_missing(std::span<const uint32_t> some) const;
+
   LossSettings loss;
   Metric metric;
   Column target;                    // As given.

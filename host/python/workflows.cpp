@@ -44,7 +44,7 @@ void bind_results(nb::module_& module) {
       .def("predictions", [](const ScoredRows& scored) { return to_numpy(scored.predictions); })
       .def("fold", [](const ScoredRows& scored, size_t k) { return to_numpy(scored.folds.at(k)); })
       .def("score", [](const ScoredRows& scored, const Flat<uint32_t>& rows) {
-        return scored.score(row_set(Table{{scored.target}}, rows).rows);
+        return scored.score_or_missing(row_set(Table{{scored.target}}, rows).rows);
       });
 }
 

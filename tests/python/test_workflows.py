@@ -153,14 +153,15 @@ def test_averaging_by_uid_and_the_scores_of_seen_and_unseen_ones():
     assert run.test == pytest.approx(uid_means(TRAIN, TEST, plain.test))
     assert run.metrics["mean_before_averaging"] == plain.score
     for name, rows in {"seen": seen, "unseen": ~seen}.items():
-        expected = {"rows": rows.sum(), "score": metrics.roc_auc_score(TRAIN.y[rows], run.oof[rows])}
+        scores = [metrics.roc_auc_score(own.y, run.oof[own.index]) for _, own in TRAIN[rows].groupby("part")]
+        expected = {"rows": rows.sum(), "score": np.mean(scores)}
         assert run.metrics[name] == pytest.approx(expected)
 
 
 def test_a_uid_may_be_a_helper_and_may_never_be_seen():
     run = cv(features="_uid = key(user, shop)", uid="_uid", group="_uid", fold_column=None)
     assert run.metrics["seen"] == {"rows": 0, "score": None}
-    assert run.metrics["unseen"] == {"rows": len(TRAIN), "score": run.oof_score}
+    assert run.metrics["unseen"] == {"rows": len(TRAIN), "score": run.score}
 
 
 def test_the_confusion_matrix_is_weighted_and_covers_the_scored_rows():

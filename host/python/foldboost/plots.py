@@ -176,13 +176,6 @@ def calibration(run: Any) -> Plot:
     return figure
 
 
-def _score_or_nan(view: RunView, rows: Array) -> float:
-    try:
-        return view.scored.score(rows)
-    except _native.InputError:  # One class.
-        return np.nan
-
-
 def score_over_time(run: Any) -> Plot:
     """The metric in equal bins of the time column. A bin with one class has no AUC, and leaves a gap."""
     view = RunView.of(run)
@@ -195,7 +188,7 @@ def score_over_time(run: Any) -> Plot:
     with drawing("Score over time", shown(view.metrics["time"]), view.metric) as (figure, axes):
         are_dates = _DATES[0] < middles[0] and middles[-1] < _DATES[1]
         x = middles.astype("datetime64[s]") if are_dates else middles
-        axes.plot(x, [_score_or_nan(view, rows) for rows in bins], "o-", markersize=4)
+        axes.plot(x, [view.scored.score(rows) for rows in bins], "o-", markersize=4)
         axes.axhline(view.metrics["oof"], color="grey", linestyle=":")
         if are_dates:
             axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))  # type: ignore[no-untyped-call]
