@@ -1,6 +1,7 @@
 // The primitives on the CPU.
 #include <numeric>
 
+#include "base/buffer.hpp"
 #include "base/parallel.hpp"
 #include "features/compute/operations.hpp"
 #include "features/features.hpp"
@@ -18,7 +19,8 @@ class CpuCompute final : public Operations<CpuCompute> {
   Column download(const Column& column) override { return column; }
 
   static std::shared_ptr<void> allocate(size_t bytes) {
-    return {::operator new(bytes), [](void* memory) { ::operator delete(memory); }};
+    const auto buffer = std::make_shared<Buffer<std::byte>>(bytes);
+    return {buffer, buffer->data()};
   }
 
   template <class Body>

@@ -99,10 +99,12 @@ Column Evaluator::row_result(const Node& node) const {
 
 Value Evaluator::seen(const Node& node) const {
   const Groups& all = (*this)[node.arguments.front()].groups;
-  Value value{.groups = node.scope == Scope::kAll || trains_on_all_ ? all : compute_->subset(all, training_),
-              .table = columns(std::span(node.arguments).subspan(1))};
+  Value value{.table = columns(std::span(node.arguments).subspan(1))};
+  const bool is_pairs = value.table.empty();  // Only tallies read those, and need no schedule.
+  const auto ready = [&](const Groups& groups) { return is_pairs ? groups : compute_->scheduled(groups); };
+  value.groups = ready(node.scope == Scope::kAll || trains_on_all_ ? all : compute_->subset(all, training_));
   if (node.scope != Scope::kInnerFolds) return value;
-  for (const Column& mask : inner_seen_) value.inner.push_back(compute_->subset(value.groups, mask));
+  for (const Column& mask : inner_seen_) value.inner.push_back(ready(compute_->subset(value.groups, mask)));
   return value;
 }
 

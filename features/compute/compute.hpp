@@ -25,9 +25,10 @@ inline constexpr uint32_t kNoIndex = uint32_t{1} << 31;
 
 /// Rows parted by a key. Groups are numbered in the order of their key's values, with missing last.
 struct Groups {
-  Indices ids;     // The group of each row of the table.
-  Indices order;   // The row at each position: group by group, and within one by row, or in a timeline by time.
-  Indices starts;  // The first position of each group, and the end of the last.
+  Indices ids;       // The group of each row of the table.
+  Indices order;     // The row at each position: group by group, and within one by row, or in a timeline by time.
+  Indices starts;    // The first position of each group, and the end of the last.
+  Indices schedule;  // Where aggregate() is to be called: every group once, with those of one length together.
 
   size_t count() const { return starts.size - 1; }
 };
@@ -72,7 +73,10 @@ class Compute {
   /// For each row of `wanted`, the index of the equal row of `sorted`, whose rows are in the order of groups.
   virtual Column find(std::span<const Column> sorted, std::span<const Column> wanted) = 0;
 
-  /// A statistic of each group.
+  /// The groups with their schedule.
+  virtual Groups scheduled(Groups groups) = 0;
+
+  /// A statistic of each group, once they are scheduled.
   virtual Column aggregate(Statistic statistic, const Groups& groups, const Column& values) = 0;
 
   /// The same for a tally. `pairs` parts the rows that count by group and then by value.

@@ -32,6 +32,11 @@ class Operations : public Compute {
     return features::find(self(), sorted, wanted);
   }
 
+  Groups scheduled(Groups groups) final {
+    groups.schedule = schedule(self(), groups);
+    return groups;
+  }
+
   Column aggregate(Statistic statistic, const Groups& groups, const Column& values) final {
     const auto made = new_results(self(), statistic, values.view.is_integer(), groups.count());
     with_accumulator(statistic, [&]<class A>(A) { features::aggregate<A>(self(), groups, values.view, made.second); });

@@ -64,11 +64,18 @@ template <class Cell, class Executor>
 Column gather(Executor& executor, const Cell* cells, int64_t stride, const Column& indices, bool zero_if_missing) {
   const auto result = new_array<Cell>(executor, indices.rows);
   const Cell fallback = zero_if_missing ? 0 : missing_cell<Cell>();
-  executor.for_each(indices.rows, [cells, stride, fallback, at = indices.view, out = result.data] FB_BODY(size_t row) {
-    const int64_t index = whole_at(at, row);
-    const Cell cell = index < 0 ? fallback : cells[index * stride];
-    out[row] = absent(cell) ? missing_cell<Cell>() : cell;
-  });
+  if (indices.view.storage == Storage::kInt32 && indices.view.stride == 1) {  // Rows and groups: nearly all gathers.
+    const auto* at = static_cast<const int32_t*>(indices.view.data);
+    executor.for_each(indices.rows, [cells, stride, fallback, at, out = result.data] FB_BODY(size_t row) {
+      out[row] = at[row] < 0 ? fallback : cells[at[row] * stride];
+    });
+  } else {
+    executor.for_each(indices.rows,
+                      [cells, stride, fallback, at = indices.view, out = result.data] FB_BODY(size_t row) {
+                        const int64_t index = whole_at(at, row);
+                        out[row] = index < 0 ? fallback : cells[index * stride];
+                      });
+  }
   return executor.as_column(result);
 }
 

@@ -5,6 +5,8 @@
 // groups, or on rows that come later.
 #pragma once
 
+#include <bit>
+
 #include "features/compute/executor.hpp"
 
 namespace foldboost::features {
@@ -88,11 +90,24 @@ Pyramid<Accumulator> build_pyramid(Executor& executor, Segments segments, Column
   return pyramid;
 }
 
+/// Sorts each stretch of groups by length. A CPU then foresees where each loop ends, and a warp's threads end together,
+/// while the stretch's rows and results still lie in the cache.
+template <class Executor>
+Indices schedule(Executor& executor, const Groups& groups) {
+  constexpr int kStretchBits = 11;
+  const auto words = new_array<uint64_t>(executor, groups.count());
+  executor.for_each(words.size, [starts = groups.starts.data, out = words.data] FB_BODY(size_t group) {
+    out[group] = group >> kStretchBits << kRunBits | lesser(starts[group + 1] - starts[group], kRun - 1);
+  });
+  return executor.sort(words, static_cast<int>(std::bit_width(words.size >> kStretchBits)) + kRunBits).order;
+}
+
 template <class Accumulator, class Executor>
 void aggregate(Executor& executor, const Groups& groups, ColumnView values, Results results) {
   Array<Accumulator> runs;
   const Pyramid<Accumulator> pyramid = build_pyramid(executor, segments_of(groups), values, runs);
-  const auto body = [pyramid, results] FB_BODY(size_t group) {
+  const auto body = [pyramid, results, schedule = groups.schedule.data] FB_BODY(size_t i) {
+    const uint32_t group = schedule[i];
     const uint32_t* start = pyramid.segments.starts + group;
     pyramid.total(start[0], start[1]).write(results, group);
   };

@@ -24,6 +24,11 @@ struct Results {
   int64_t* wholes;
 };
 
+/// The value or 0, without the branch that scattered missing cells would make unpredictable.
+FB_HD double kept_if(bool keep, double value) {
+  return bits_as<double>(bits_as<uint64_t>(value) & (0 - uint64_t{keep}));
+}
+
 /// Count, sum and mean. The sum keeps its rounding errors, so it has about twice a double's digits.
 struct Total {
   double count = 0;
@@ -33,7 +38,12 @@ struct Total {
   template <class T>
   FB_HD void add(T cell) {
     const bool present = !absent(cell);
-    merge({present ? 1.0 : 0.0, present ? static_cast<double>(cell) : 0.0, 0});
+    if constexpr (sizeof(T) <= 2) {  // No sum of such cells is ever rounded.
+      count += static_cast<int>(present);
+      high += cell * static_cast<int>(present);
+    } else {
+      merge({kept_if(present, 1), kept_if(present, static_cast<double>(cell)), 0});
+    }
   }
 
   FB_HD void merge(const Total& other) {
@@ -50,40 +60,46 @@ struct Total {
     if (statistic == Statistic::kSum) return finite ? high + low : high;
     // The remainder makes the mean of equal values exactly that value.
     const double mean = high / count;
-    return finite ? mean + (std::fma(-mean, count, high) + low) / count : mean;
+    return finite && low != 0 ? mean + (std::fma(-mean, count, high) + low) / count : mean;
   }
 
   FB_HD void write(const Results& results, size_t at) const { results.reals[at] = canonical(value(results.statistic)); }
 };
 
-/// The sample standard deviation. The mean is held as an offset from the first value, so that large values with a
-/// small spread lose nothing.
+/// The sample standard deviation. Values are measured from the first, so that large values with a small spread lose
+/// nothing: the sum of squares is then at most `count` times what is left of it after centring.
 struct Spread {
   double count = 0;
   double origin = 0;
-  double offset = 0;
+  double sum = 0;
   double squares = 0;
 
   template <class T>
   FB_HD void add(T cell) {
-    if (!absent(cell)) merge({1, static_cast<double>(cell), 0, 0});
+    const bool present = !absent(cell);
+    origin += kept_if(present & (count == 0), static_cast<double>(cell));
+    const double gap = kept_if(present, static_cast<double>(cell) - origin);
+    count += static_cast<int>(present);
+    sum += gap;
+    squares += gap * gap;
   }
 
   FB_HD void merge(const Spread& other) {
-    if (count == 0) {
-      *this = other;
-    } else if (other.count != 0) {
-      const double gap = (other.origin - origin) + (other.offset - offset);
-      const double step = gap * (other.count / (count + other.count));
-      squares += other.squares + gap * step * count;
-      offset += step;
-      count += other.count;
-    }
+    if (other.count == 0) return;
+    if (count == 0) origin = other.origin;
+    const double gap = other.origin - origin;
+    count += other.count;
+    sum += other.sum + other.count * gap;
+    squares += other.squares + gap * (2 * other.sum + other.count * gap);
   }
 
   FB_HD void write(const Results& results, size_t at) const {
-    const bool defined = count > 1 && magnitude(offset) < kInfinity;
-    results.reals[at] = defined ? canonical(std::sqrt(squares / (count - 1))) : kMissing;
+    if (count < 2) {
+      results.reals[at] = kMissing;
+      return;
+    }
+    const double variance = (squares * count - sum * sum) / (count * (count - 1));
+    results.reals[at] = canonical(std::sqrt(greater(0.0, variance)));
   }
 };
 

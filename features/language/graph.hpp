@@ -26,7 +26,7 @@ enum class Step : uint8_t {
   kText,          // text; see TextOp
   kKey,           // parts
   kKeyText,       // key, its parts
-  kSeen,          // key, its parts. The key's groups, with only the rows that the scope sees.
+  kSeen,          // key, its parts unless it is of pairs. The key's groups, with only the rows that the scope sees.
   kAggregate,     // seen, values, and for a tally the seen pairs
   kTrainingOnly,  // values. Missing outside the training rows.
   kTimeline,      // key, time

@@ -1,5 +1,6 @@
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <limits>
 
 #include "base/parallel.hpp"
@@ -85,6 +86,25 @@ ArrowArray words_array(const Dictionary& words) {
   return owning(array, std::move(holder));
 }
 
+/// Sets a bit for each cell that is not missing, a byte at a time and with no branch, and counts the others.
+template <class Cell>
+int64_t mark_valid(const Cell* cells, size_t rows, uint8_t* bits) {
+  size_t valid = 0;
+  const auto mark = [&](size_t first, size_t count) {
+    unsigned byte = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const Cell cell = cells[first + i];
+      const bool present = std::is_integral_v<Cell> ? cell != missing_cell<Cell>() : !std::isnan(cell);
+      byte |= unsigned{present} << i;
+      valid += present;
+    }
+    bits[first / 8] = static_cast<uint8_t>(byte);
+  };
+  for (size_t first = 0; first + 8 <= rows; first += 8) mark(first, 8);
+  if (rows % 8 != 0) mark(rows - rows % 8, rows % 8);
+  return static_cast<int64_t>(rows - valid);
+}
+
 ArrowArray column_array(const Column& column) {
   auto holder = std::make_unique<Holder<ArrowArray>>();
   holder->column = column.view.stride == 1 ? column : take(column, all_rows(column.rows));
@@ -95,11 +115,9 @@ ArrowArray column_array(const Column& column) {
   }
   ArrowArray array{.length = static_cast<int64_t>(column.rows), .n_buffers = 2, .buffers = holder->buffers.data()};
   holder->column.view.visit([&](const auto* cells) {
-    for (size_t row = 0; row < column.rows; ++row) {
-      const double value = cell_value(cells[row]);
-      array.null_count += is_missing(value) ? 1 : 0;
-      holder->validity[row / 8] |= is_missing(value) ? 0 : 1 << row % 8;
-      if (column.is_text() && !is_missing(value)) holder->integers[row] = static_cast<int32_t>(value);
+    array.null_count = mark_valid(cells, column.rows, holder->validity.data());
+    for (size_t row = 0; row < holder->integers.size(); ++row) {
+      if (!is_missing(cell_value(cells[row]))) holder->integers[row] = static_cast<int32_t>(cells[row]);
     }
   });
   holder->buffers = {array.null_count > 0 ? holder->validity.data() : nullptr,

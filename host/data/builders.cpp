@@ -75,22 +75,35 @@ Storage NumberBuilder::Range::storage() const {
 
 void NumberBuilder::append(std::span<const double> values) {
   constexpr double kBeyondIntegers = 0x1p63;
+  constexpr double kAllWhole = 0x1p52;  // Adding this rounds a smaller magnitude to a whole number.
+  // Several ranges side by side, and no branch, let the compiler use vector instructions.
+  constexpr size_t kLanes = 8;
+  using Lanes = std::array<double, kLanes>;
   Range range;
-  for (const double cell : values) {
-    range.low = cell < range.low ? cell : range.low;
-    range.high = cell > range.high ? cell : range.high;
-  }
-  range.whole = std::max(-range.low, range.high) < kBeyondIntegers &&
-                std::ranges::all_of(
-                    values,
-                    [](double cell) {
-                      const double value = is_missing(cell) ? 0 : cell;
-                      return static_cast<double>(static_cast<int64_t>(value)) == value;
-                    });
-  range.fits_float = std::ranges::all_of(values, [](double cell) {
-    const double value = is_missing(cell) ? 0 : cell;
-    return static_cast<float>(value) == value;
-  });
+  Lanes low;
+  Lanes high;
+  Lanes fraction{};
+  Lanes beyond_float{};
+  low.fill(range.low);
+  high.fill(range.high);
+  const auto take_in = [&](const double* cells, size_t count) {
+#pragma GCC unroll 1
+    for (size_t lane = 0; lane < count; ++lane) {
+      const double cell = cells[lane];
+      const double size = lesser(kAllWhole, std::abs(cell));
+      low[lane] = lesser(cell, low[lane]);
+      high[lane] = greater(cell, high[lane]);
+      fraction[lane] = greater(std::abs((size + kAllWhole) - kAllWhole - size), fraction[lane]);
+      beyond_float[lane] = greater(std::abs(static_cast<float>(cell) - cell), beyond_float[lane]);
+    }
+  };
+  const size_t rest = values.size() % kLanes;
+  for (size_t first = rest; first < values.size(); first += kLanes) take_in(&values[first], kLanes);
+  take_in(values.data(), rest);
+  range.low = std::ranges::min(low);
+  range.high = std::ranges::max(high);
+  range.whole = std::max(-range.low, range.high) < kBeyondIntegers && std::ranges::max(fraction) == 0;
+  range.fits_float = std::ranges::max(beyond_float) == 0;
   append({values.data(), 1, Storage::kFloat64}, values.size(), range);
 }
 
