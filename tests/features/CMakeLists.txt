@@ -1,1 +1,2 @@
 foldboost_test(features foldboost_features)
+add_subdirectory(cuda)
