@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -54,6 +55,12 @@ def listening(processes):
     }
 
 
+def _as_from_a_terminal():
+    """A process group of its own, and a Ctrl-C that is not ignored, as it is where the tests run in the background."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Processes(contextlib.AbstractContextManager):
     """Starts processes with their output in files. At the end it kills them and their descendants, and no others."""
 
@@ -66,7 +73,7 @@ class Processes(contextlib.AbstractContextManager):
         log = self.folder / f"process-{len(self._started)}.log"
         with log.open("wb") as file:
             options = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, "cwd": self.folder} | options
-            process = psutil.Popen(list(map(str, command)), start_new_session=True, **options)
+            process = psutil.Popen(list(map(str, command)), preexec_fn=_as_from_a_terminal, **options)
         process.log = lambda: log.read_text(errors="replace")
         self._started.append(process)
         return process

@@ -41,7 +41,7 @@ def test_leaves_the_run_that_cv_gives_for_its_best_parameters(sweeper, processes
 def test_resumes_after_every_kind_of_end(sweeper):
     for number, status in ((signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)):
         kept = sweeper.finished()
-        driver = sweeper.start(ENDLESS, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        driver = sweeper.start(ENDLESS)
         sweeper.wait_for_more(driver)
         if number == signal.SIGINT:
             assert "another sweep is running" in sweeper.run(1, status=2)

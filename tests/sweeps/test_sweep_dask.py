@@ -26,7 +26,7 @@ class Cluster:
         self.client = Client(self.address, timeout=PATIENCE, set_as_default=False)
 
     def _start(self, program, *arguments):
-        path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}  # noqa: PTH100
+        path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         return self.processes.start(
             sys.executable, "-m", f"distributed.cli.{program}", *LOCAL, *arguments, env=os.environ | path
         )
@@ -108,7 +108,7 @@ def test_a_killed_driver_leaves_the_workers_clean_and_resumes(cluster, sweeper):
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_local_cluster_is_private_and_ends_with_its_driver(sweeper, processes, number, status):
-    driver = sweeper.start(ENDLESS, "--workers", 2, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    driver = sweeper.start(ENDLESS, "--workers", 2)
     sweeper.wait_for(driver, lambda: len(sweeper.workers()) == 2, "both workers to finish a trial")
     workers = processes.descendants(driver)
     assert listening([driver, *workers]) == {LOOPBACK}

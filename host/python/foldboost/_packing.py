@@ -50,7 +50,7 @@ class PackedJob:
 
 
 def _to_ipc(table: _native.Table) -> Any:
-    import pyarrow as pa  # noqa: PLC0415
+    import pyarrow as pa
 
     cells, sink = pa.table(table), pa.BufferOutputStream()
     with pa.ipc.new_file(sink, cells.schema) as writer:
@@ -59,6 +59,6 @@ def _to_ipc(table: _native.Table) -> Any:
 
 
 def _from_ipc(data: Any, source: str) -> _native.Table:
-    import pyarrow as pa  # noqa: PLC0415
+    import pyarrow as pa
 
     return _native.Table.from_stream(pa.ipc.open_file(data).read_all().__arrow_c_stream__(), source)

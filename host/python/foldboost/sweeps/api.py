@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def sweep(  # noqa: PLR0913
+def sweep(
     data: Data,
     target: str,
     space: Mapping[str, Any] | None = None,
@@ -67,7 +67,7 @@ class _Pruning(CurveCallback):
     period: int
     order = 25  # Before early stopping, so that the last round is reported too.
 
-    def rounds_ahead(self, iteration: int, end_iteration: int) -> int:  # noqa: ARG002
+    def rounds_ahead(self, iteration: int, end_iteration: int) -> int:
         return self.period - iteration % self.period
 
     def __call__(self, env: CallbackEnv) -> None:

@@ -25,11 +25,11 @@ _POLL_SECONDS = 0.5
 _MOST_FALSE_STARTS = 3
 
 
-class _Lost(Exception):  # noqa: N818
+class _Lost(Exception):
     """The worker has died, or cannot be reached."""
 
 
-class _Refused(Exception):  # noqa: N818
+class _Refused(Exception):
     """The worker is there, but cannot do this job. Its own exception is the cause."""
 
 
@@ -72,7 +72,8 @@ class _Member:
         raise _Lost
 
     def _is_gone(self) -> bool:
-        return self.dismissed or self._future.status in ("lost", "cancelled")
+        ends = ("lost", "cancelled", "error") if self.reached else ("lost", "cancelled")
+        return self.dismissed or self._future.status in ends
 
 
 class Crew(contextlib.AbstractContextManager["Crew"]):
@@ -95,10 +96,11 @@ class Crew(contextlib.AbstractContextManager["Crew"]):
         was_empty = False
         while not self._ledger.done:
             present: dict[str, int] = self._client.nthreads()
-            self._review(present)
+            self._check_hope(present)
             for address in present.keys() - self._members.keys() - self._refusals.keys():
                 feed = functools.partial(self._feed, threads=present[address])
                 self._members[address] = _Member(self._client, address, feed)
+            self._review(present)
             if not present and self._ledger.is_late:
                 break
             if not present and not was_empty:
@@ -123,11 +125,11 @@ class Crew(contextlib.AbstractContextManager["Crew"]):
             self._false_starts = 0
             self._board.note(f"worker {member.address}: {device}")
             self._ledger.feed(member.address, lambda *orders: member.call("exchange", *orders))
-        except Exception as error:  # noqa: BLE001: _review() deals with it.
+        except Exception as error:  # _review() deals with it.
             member.error = error
 
     def _review(self, present: dict[str, int]) -> None:
-        """Lets go of the members that have ended, and raises if there is no hope of going on."""
+        """Lets go of the members that have ended."""
         for address, member in list(self._members.items()):
             member.dismissed |= address not in present
             if member.error is None:
@@ -142,6 +144,8 @@ class Crew(contextlib.AbstractContextManager["Crew"]):
                 self._board.note(f"worker {address} is left out: {cause}")
             else:
                 raise member.error  # The driver's own, such as a full disk.
+
+    def _check_hope(self, present: dict[str, int]) -> None:
         if self._members:
             return
         if present and present.keys() <= self._refusals.keys():

@@ -79,8 +79,8 @@ def _search(job: Job, space: Space, settings: Settings, ledger: Ledger, board: B
         yield worker.finish
         return
 
-    from foldboost.sweeps.clusters import connect  # noqa: PLC0415
-    from foldboost.sweeps.crew import Crew  # noqa: PLC0415
+    from foldboost.sweeps.clusters import connect
+    from foldboost.sweeps.crew import Crew
 
     with connect(settings, gpus) as (client, replace_jobs), Crew(client, job, limits, ledger, board) as crew:
         crew.work(replace_jobs)
