@@ -1,4 +1,4 @@
-"""Sweeps: the same trials beside Optuna with lightgbm.cv, the driver's cost for a trial, and memory over many trials."""
+"""Sweeps: the same trials beside Optuna with lightgbm.cv, the driver's cost, and memory over many trials."""
 
 import argparse
 import tempfile
@@ -80,9 +80,8 @@ def race(given: argparse.Namespace) -> None:
         ("foldboost, pruning", pruned, pruned_seconds),
     ):
         mean = np.mean([trial.values[0] for trial in study.get_trials(states=[TrialState.COMPLETE])])
-        print(
-            f"  {name:40} {seconds:7.2f} s {their_seconds / seconds:5.1f}x  AUC best {study.best_value:.5f}, mean {mean:.5f}"
-        )
+        scores = f"best {study.best_value:.5f}, mean {mean:.5f}"
+        print(f"  {name:40} {seconds:7.2f} s {their_seconds / seconds:5.1f}x  AUC {scores}")
 
 
 class Meter(optuna.pruners.MedianPruner):
@@ -114,9 +113,7 @@ def driver(given: argparse.Namespace) -> None:
     print(f"the driver's CPU time, with {given.sampler}, a journal and two workers")
     for (first, before, _), (last, after, _) in zip(readings, readings[1:], strict=False):
         cost = (after - before) / (last - first)
-        print(
-            f"  trials {first}-{last}: {cost * 1000:.1f} ms a trial; feeds {1 / cost:.0f} workers that each end a trial a second"
-        )
+        print(f"  trials {first}-{last}: {cost * 1000:.1f} ms a trial; at most {1 / cost:.0f} trials a second")
 
 
 def memory(given: argparse.Namespace) -> None:

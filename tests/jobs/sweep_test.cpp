@@ -87,7 +87,7 @@ class SweepTest : public testing::Test {
         sweep.add(static_cast<int>(next), trials[next]);
       }
       for (const TrialNews& news : sweep.advance(kNoHurry)) {
-        if (news.ended) EXPECT_TRUE(ends.emplace(news.trial, news).second);
+        EXPECT_TRUE(!news.ended || ends.emplace(news.trial, news).second);
       }
     }
     return ends;

@@ -120,7 +120,9 @@ class Sweeper:
         storage = JournalStorage(JournalFileBackend(str(journal)))
         if not storage.get_all_studies():
             return []
-        return optuna.load_study(study_name="foldboost", storage=storage).get_trials(deepcopy=False, states=states or None)
+        return optuna.load_study(study_name="foldboost", storage=storage).get_trials(
+            deepcopy=False, states=states or None
+        )
 
     def finished(self):
         return self.trials(TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)

@@ -30,7 +30,9 @@ def test_leaves_the_run_that_cv_gives_for_its_best_parameters(sweeper, processes
     assert list(table.score.isna()) == list(table.state == "PRUNED")
     best = table.loc[table.score.idxmax()]
     assert f"{best.score:#.6g}" in log
-    assert json.loads((sweeper.out / "best.json").read_text())["feature_fraction"] == pytest.approx(best.feature_fraction)
+    assert json.loads((sweeper.out / "best.json").read_text())["feature_fraction"] == pytest.approx(
+        best.feature_fraction
+    )
 
     data = [sweeper.table, "--target", "late", "--id", "id", *options]
     assert processes.start(EXECUTABLE, "cv", *data, "--params", "out/best.json", "--out", "cv").wait(PATIENCE) == 0

@@ -84,7 +84,9 @@ def test_workers_are_killed_pre_empted_and_replaced(cluster, sweeper, check_scor
         sweeper.wait_for_more(driver)
         worker.send_signal(number)
         worker.wait(PATIENCE)
-    sweeper.wait_for(driver, lambda: all(f"{name} was lost" in driver.log() for name in sweeper.workers()), "the losses to be seen")
+    sweeper.wait_for(
+        driver, lambda: all(f"{name} was lost" in driver.log() for name in sweeper.workers()), "the losses to be seen"
+    )
     orphans = {trial.number for trial in sweeper.trials(TrialState.RUNNING)}
     assert orphans
 

@@ -43,7 +43,7 @@ PartitionName=main Nodes=node Default=YES State=UP
 
 
 def on_loopback():
-    """Words to put before a daemon's command. Slurm listens on all addresses or on its host name's, so that must be ours."""
+    """Words to put before a daemon's command. Slurm listens on its host name's address, so that must be loopback."""
     rename = ["unshare", "--uts", "sh", "-c", 'hostname localhost && exec "$@"', "-"]
     if subprocess.run([*rename, "true"], capture_output=True, check=False).returncode == 0:
         return rename

@@ -89,7 +89,7 @@ class _Pruning(CurveCallback):
 def optuna_pruning(trial: optuna.Trial, period: int = 1) -> Callback:
     """A callback for `train`, `cv` and the estimators that lets Optuna prune the trial.
 
-    Every `period` rounds it reports the first metric on the first validation set, or under `cv` its mean over the folds.
+    Every `period` rounds it reports the first metric on the first validation set, or under `cv` the folds' mean.
     """
     if period < 1:
         raise InputError(f"period must be at least 1, not {period}")

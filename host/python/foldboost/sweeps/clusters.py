@@ -47,5 +47,3 @@ def connect(settings: Settings, gpus: list[int]) -> Iterator[tuple[Client, Calla
             Client(jobs.cluster, set_as_default=False) as client,
         ):
             yield client, jobs.submit_missing
-
-

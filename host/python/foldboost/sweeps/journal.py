@@ -106,7 +106,7 @@ def open_study(storage: BaseStorage, *, maximize: bool) -> Study:
 
 
 def claim(study: Study, wanted: dict[str, Any], space: Space) -> None:
-    """Marks a new study as this job's. An InputError if an old one is another's, since their scores would not compare."""
+    """Marks a new study as this job's. Another job's study is an InputError, since the scores would not compare."""
     if "identity" not in study.user_attrs:
         study.set_user_attr("identity", wanted)
     advice = "to resume it, give the same; to start another, choose another --out"

@@ -48,7 +48,7 @@ class SlurmJobs:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._remove_keys()
         try:
-            self.cluster = SLURMCluster(job_cls=_Job, processes=1, security=Security.temporary(), **options)
+            self.cluster = SLURMCluster(processes=1, security=Security.temporary(), **options)
         except ValueError as error:
             raise InputError(f"a Slurm option is not valid: {error}") from None
 
@@ -88,6 +88,7 @@ def _job_options(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if scheduler.get("host") in (LOOPBACK, "localhost"):  # Left to itself, a worker may choose another address.
         worker += ["--host", LOOPBACK]
     defaults = {
+        "job_cls": _Job,
         "job_name": "foldboost",
         "python": option("python") or shlex.quote(sys.executable),
         "log_directory": str(folder),
