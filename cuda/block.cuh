@@ -116,8 +116,8 @@ __device__ inline Sides reserve(uint64_t* cursor, Sides wanted, Sides& block_end
 }
 
 /// Gives each of a block's `count` rows a place on its side, after those that other blocks took from `cursor`. Bit k of
-/// `lefts` is the side of scattered_row(k). Calls put(k, goes_left, place), and returns the cursor as this block left it.
-/// Which block comes first varies from run to run; sums of integers do not care.
+/// `lefts` is the side of scattered_row(k). Calls put(k, goes_left, place), and returns the cursor as this block left
+/// it. Which block comes first varies from run to run; sums of integers do not care.
 template <class Put>
 __device__ Sides scatter(uint64_t* cursor, uint32_t count, uint32_t lefts, const Put& put) {
   constexpr uint32_t kWarpRows = kWarpSize * kRowsPerThread;
@@ -135,7 +135,8 @@ __device__ Sides scatter(uint64_t* cursor, uint32_t count, uint32_t lefts, const
   for (uint32_t k = 0; k < kRowsPerThread; ++k) {
     const uint32_t lefts_before = __popc(votes[k] & ((1U << lane_index()) - 1));
     const bool left = (lefts >> k & 1) != 0;
-    if (scattered_row(k) < count) put(k, left, left ? next.left + lefts_before : next.right + lane_index() - lefts_before);
+    if (scattered_row(k) < count)
+      put(k, left, left ? next.left + lefts_before : next.right + lane_index() - lefts_before);
     next.left += __popc(votes[k]);
     next.right += kWarpSize - __popc(votes[k]);
   }

@@ -99,7 +99,8 @@ __device__ void search_column(const TreeState& tree, Probe& probe, int32_t colum
   sort_few(order == 0 ? 0 : bin_in(order), [&](uint32_t i) { return bin_from(kind_of(order), i); }, run.bins);
 }
 
-__global__ void __launch_bounds__(kBlockSize) sorted_search_kernel(DeviceBatch batch, uint64_t* scratch, uint32_t room) {
+__global__ void __launch_bounds__(kBlockSize)
+    sorted_search_kernel(DeviceBatch batch, uint64_t* scratch, uint32_t room) {
   const WorkList work = batch.sorted_searches.list();
   for (uint32_t at = blockIdx.x; at < work.items; at += gridDim.x) {
     const Item item = work.find(at);

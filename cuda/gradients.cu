@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kBlockSize) softmax_kernel(DeviceBatch batch) 
 __device__ bool seeks_top_rows(const FitState& fit) { return !fit.progress.finished && fit.rows.bag.top_rows != 0; }
 
 /// One pass of the radix selection of the least size among the top rows. The first also works out the sizes.
-__global__ void __launch_bounds__(kBlockSize) count_sizes_kernel(DeviceBatch batch, int shift) {
+__global__ void __launch_bounds__(kBlockSize, kStreamingBlocks) count_sizes_kernel(DeviceBatch batch, int shift) {
   static_assert(kBlockSize == kRadix);
   FB_SHARED(counts, uint32_t[kRadix]);
   const Item item = batch.fit_rows.find(blockIdx.x);
@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(kBlockSize) count_sizes_kernel(DeviceBatch bat
     count_digit(counts, fit.top_size.prefix, shift, ~bits_as<uint32_t>(rows.sizes[row]));  // The largest first.
   }
   __syncthreads();
-  if (counts[threadIdx.x] != 0) atomicAdd(&fit.size_counts[threadIdx.x], counts[threadIdx.x]);
+  if (counts[threadIdx.x] != 0) atomicAdd(in_global(fit.size_counts + threadIdx.x), counts[threadIdx.x]);
   batch.note(Stage::kTopRows, range.count * sizeof(float), range.count);
 }
 
@@ -106,7 +106,7 @@ __device__ T block_total(const T& own) {
   return Reduce(scratch).Reduce(own, [](const T& a, const T& b) { return a + b; });
 }
 
-__global__ void __launch_bounds__(kBlockSize) spread_kernel(DeviceBatch batch) {
+__global__ void __launch_bounds__(kBlockSize, kStreamingBlocks) spread_kernel(DeviceBatch batch) {
   const Item item = batch.tree_rows.find(blockIdx.x);
   TreeState& tree = batch.trees[item.job];
   if (tree.fit->progress.finished) return;
@@ -129,7 +129,7 @@ __device__ Scale scale_of(const TreeState& tree) {
   return choose_scale(tree.fit->precision, tree.g_spread, tree.h_spread);
 }
 
-__global__ void __launch_bounds__(kBlockSize) bag_kernel(DeviceBatch batch) {
+__global__ void __launch_bounds__(kBlockSize, kStreamingBlocks) bag_kernel(DeviceBatch batch) {
   // In registers these would need the loop below unrolled, and with it every loss eight times over.
   FB_SHARED(top_digits, uint32_t[kRowsPerBlock]);
   const Item item = batch.tree_rows.find(blockIdx.x);

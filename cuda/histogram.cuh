@@ -41,22 +41,27 @@ __device__ inline Sums bin_sums(const Histogram& histogram, uint32_t first_cell,
   return running_sums(histogram, first_cell + bin) - running_sums(histogram, first_cell + bin - 1);
 }
 
-/// One digit of some rows of a Build, on its way into the target.
-struct Deposit {
-  Histogram target;
+/// One digit of a tree's rows.
+struct DigitSource {
   const uint32_t* low_digits;  // Null for the top digit, which the entries carry.
-  int64_t worth;
-  bool overwrites;  // Whether this is the first digit of all the rows. Otherwise the cells are cleared or partly summed.
 
-  __device__ Deposit(const Build& build, int digit, bool all_rows)
-      : target(build.target),
-        low_digits(digit + 1 < build.tree->context.scale.digits ? build.tree->low_digits : nullptr),
-        worth(int64_t{1} << (digit * kDigitBits)),
-        overwrites(all_rows && digit == 0) {}
+  __device__ DigitSource(const TreeState& tree, int digit)
+      : low_digits(digit + 1 < tree.context.scale.digits ? tree.low_digits : nullptr) {}
 
   __device__ uint32_t digits_of(Entry entry) const {
     return low_digits != nullptr ? __ldg(low_digits + entry.row) : entry.digits;
   }
+};
+
+/// The sums of one digit of some rows of a Build, on their way into the target.
+struct Deposit {
+  Histogram target;
+  int64_t worth;
+  bool
+      overwrites;  // Whether this is the first digit of all the rows. Otherwise the cells are cleared or partly summed.
+
+  __device__ Deposit(const Build& build, int digit, bool all_rows)
+      : target(build.target), worth(int64_t{1} << (digit * kDigitBits)), overwrites(all_rows && digit == 0) {}
 
   __device__ void put(uint32_t cell, const Sums& sums) const {
     if (target.plane == 0) {
@@ -69,9 +74,9 @@ struct Deposit {
 
   __device__ void put_word(int64_t* word, int64_t value) const {
     if (overwrites) {
-      *word = value;
+      *in_global(word) = value;
     } else if (value != 0) {
-      atomic_add(word, value);
+      atomic_add(in_global(word), value);
     }
   }
 };

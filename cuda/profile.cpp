@@ -46,8 +46,8 @@ void Profile::collect(const Context& context, size_t trees) {
 
 std::string Profile::report() const {
   const auto trees = static_cast<double>(std::max<size_t>(trees_, 1));
-  std::string table = fmt::format("GPU profile of {} trees\n{:<15}{:>9}{:>11}{:>11}{:>9}{:>15}{:>13}\n", trees_, "stage",
-                                  "calls", "us/tree", "MB/tree", "GB/s", "Matomics/tree", "Gatomics/s");
+  std::string table = fmt::format("GPU profile of {} trees\n{:<15}{:>9}{:>11}{:>11}{:>9}{:>15}{:>13}\n", trees_,
+                                  "stage", "calls", "us/tree", "MB/tree", "GB/s", "Matomics/tree", "Gatomics/s");
   for (size_t stage = 0; stage < kStages; ++stage) {
     const Total& total = totals_[stage];
     if (total.calls == 0) continue;

@@ -66,8 +66,8 @@ __device__ uint32_t list_columns(const TreeState& tree, const FitState& fit, int
       [&](int32_t column, uint32_t place) { list[place] = column; });
 }
 
-/// A tile is either 32 neighbours in a row, sampled or not, which load as whole words; or 32 sampled columns, which load
-/// byte by byte but make fewer tiles. `sampled` is the number of narrow columns that the tree has.
+/// A tile is either 32 neighbours in a row, sampled or not, which load as whole words; or 32 sampled columns, which
+/// load byte by byte but make fewer tiles. `sampled` is the number of narrow columns that the tree has.
 __device__ void lay_out_tiles(const DeviceBatch& batch, TreeState& tree, const FitState& fit, uint32_t sampled) {
   const uint32_t gathered_tiles = ceil_div(sampled, kTileColumns);
   const uint32_t packed_tiles = ceil_div(fit.narrow_count, kTileColumns);
@@ -107,7 +107,8 @@ __global__ void __launch_bounds__(kBlockSize) start_trees_kernel(DeviceBatch bat
   if (fit.sampled_count == fit.usable_count && fit.progress.rounds > 0) return;  // The first tree's layout holds.
 
   lay_out_cells(tree, fit);
-  const uint32_t wide = list_columns(tree, fit, tree.wide_columns, [](const FitColumn& c) { return c.place.is_wide(); });
+  const uint32_t wide =
+      list_columns(tree, fit, tree.wide_columns, [](const FitColumn& c) { return c.place.is_wide(); });
   const uint32_t sorted = list_columns(tree, fit, tree.sorted_columns, [](const FitColumn& c) { return c.sorted; });
   if (threadIdx.x == 0) {
     tree.wide_count = wide;
@@ -121,8 +122,9 @@ __device__ void inherit_groups(const TreeState& tree, const FitState& fit, int32
   const int32_t parent = tree.branches[branch].parent;
   for (uint32_t i = threadIdx.x; i < words; i += blockDim.x) {
     tree.groups[branch * words + i] =
-        parent < 0 ? ~0U
-                   : tree.groups[parent * words + i] & fit.column_groups[tree.branches[parent].split.column * words + i];
+        parent < 0
+            ? ~0U
+            : tree.groups[parent * words + i] & fit.column_groups[tree.branches[parent].split.column * words + i];
   }
 }
 

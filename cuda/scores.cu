@@ -5,22 +5,24 @@
 namespace foldboost::gpu {
 namespace {
 
-__global__ void __launch_bounds__(kBlockSize) scores_kernel(DeviceBatch batch) {
+__global__ void __launch_bounds__(kBlockSize, kScoringBlocks) scores_kernel(DeviceBatch batch) {
   const Item item = batch.scored_rows.find(blockIdx.x);
-  const ScoreJob job = batch.score_jobs[item.job];
+  const ScoreJob& job = batch.score_jobs[item.job];
   const TreeState& tree = *job.tree;
   const FitState& fit = *tree.fit;
   if (fit.progress.finished) return;
   // The best round's scores are saved only as the next round changes them, which needs no launch of its own.
   const bool saves = job.best != nullptr && fit.progress.best_round == fit.progress.rounds;
   const RowRange range(item.part, kScoredRowsPerBlock, job.rows);
+  batch.note(Stage::kScores, range.count * sizeof(double) * (saves ? 3 : 2));
+  const ColumnMajor bins = job.bins;
+#pragma unroll 1
   for (uint32_t row = range.first + threadIdx.x; row < range.end(); row += kBlockSize) {
     const double score = job.scores[row];
-    const Branch& leaf = tree.branches[tree.leaf_of(job.bins, row)];
+    const Branch& leaf = tree.branches[tree.leaf_of(bins, row)];
     if (saves) job.best[row] = score;
     if (leaf.depth != 0) job.scores[row] = score + leaf_output(fit.tree, leaf);
   }
-  batch.note(Stage::kScores, range.count * sizeof(double) * (saves ? 3 : 2));
 }
 
 /// One block, so that it can count the record once every fit has written to it.

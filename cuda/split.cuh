@@ -18,7 +18,7 @@ __device__ inline uint64_t candidate_key(float score, uint32_t first_cell, uint3
 }
 
 __device__ inline void offer(Probe& probe, uint64_t key) {
-  if (key != 0) atomicMax(reinterpret_cast<unsigned long long*>(&probe.best), key);
+  if (key != 0) atomicMax(reinterpret_cast<unsigned long long*>(in_global(&probe.best)), key);
 }
 
 /// The candidate behind a key, but for its left sums. For a sorted column only `column` holds.
@@ -29,7 +29,8 @@ __device__ inline Candidate candidate_of(const TreeState& tree, uint64_t key) {
   const uint32_t spot = spots - 2 * tree.first_cells[column];
   const uint32_t bins = about.place.bins;
   const SplitKind upper = about.categorical ? SplitKind::kOneCategory : SplitKind::kMissingRight;
-  const uint32_t order = spot < bins ? order_of(SplitKind::kMissingLeft, bins - 1 - spot) : order_of(upper, spot - bins);
+  const uint32_t order =
+      spot < bins ? order_of(SplitKind::kMissingLeft, bins - 1 - spot) : order_of(upper, spot - bins);
   return {bits_as<float>(static_cast<uint32_t>(key >> 32)), column, order};
 }
 

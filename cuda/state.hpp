@@ -111,7 +111,9 @@ struct alignas(8) Entry {
 FB_HD uint32_t pack_digits(Quanta digit) {
   return static_cast<uint32_t>(digit.g) << 16 | static_cast<uint16_t>(digit.h);
 }
-FB_HD Quanta unpack_digits(uint32_t digits) { return {static_cast<int32_t>(digits) >> 16, static_cast<int16_t>(digits)}; }
+FB_HD Quanta unpack_digits(uint32_t digits) {
+  return {static_cast<int32_t>(digits) >> 16, static_cast<int16_t>(digits)};
+}
 
 /// A histogram block takes a *tile* of narrow columns, one in each *lane*.
 struct Lane {
@@ -188,10 +190,10 @@ struct TreeState {
   uint32_t tile_count = 0;
   uint32_t wide_count = 0;
   uint32_t sorted_count = 0;
-  bool gathers = false;              // Whether its tiles hold only sampled columns, rather than 32 neighbours.
-  uint32_t* first_cells = nullptr;   // [column]; they rise with the column.
-  int32_t* quad_columns = nullptr;   // [quad]
-  Lane* lanes = nullptr;             // [tile][lane]
+  bool gathers = false;             // Whether its tiles hold only sampled columns, rather than 32 neighbours.
+  uint32_t* first_cells = nullptr;  // [column]; they rise with the column.
+  int32_t* quad_columns = nullptr;  // [quad]
+  Lane* lanes = nullptr;            // [tile][lane]
   Tile* tiles = nullptr;
   int32_t* wide_columns = nullptr;
   int32_t* sorted_columns = nullptr;
@@ -218,8 +220,8 @@ struct TreeState {
 
   // The waves, from growth.cu.
   Probe* probes = nullptr;
-  Candidate* runs = nullptr;      // [probe][sorted column]: its best run of categories.
-  uint16_t* run_lists = nullptr;  // [probe][all_listed]
+  Candidate* runs = nullptr;        // [probe][sorted column]: its best run of categories.
+  uint16_t* run_lists = nullptr;    // [probe][all_listed]
   Contender* contenders = nullptr;  // In the order in which best-first growth would split them.
   Contender* spare_contenders = nullptr;
   int32_t* free_pairs = nullptr;  // A stack of the left children of unused pairs of branches.

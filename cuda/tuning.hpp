@@ -15,10 +15,12 @@ inline constexpr uint32_t kScoredRowsPerThread = 2;
 /// Rows that a histogram thread loads before it adds the first, when it reads eight bins of a row and when it reads
 /// one. More would not fit the 64 registers that a block of kMostHistogramThreads leaves a thread.
 inline constexpr uint32_t kPackedRowsInFlight = 4;
-inline constexpr uint32_t kGatheredRowsInFlight = 8;
+inline constexpr uint32_t kGatheredRowsInFlight = 6;
 inline constexpr uint32_t kMostHistogramThreads = 1024;
 
 /// Blocks that a multiprocessor should hold at once, which bounds these kernels' registers.
+inline constexpr uint32_t kStreamingBlocks = 4;
+inline constexpr uint32_t kScoringBlocks = 4;
 inline constexpr uint32_t kSearchBlocks = 3;
 inline constexpr uint32_t kPartitionBlocks = 3;
 

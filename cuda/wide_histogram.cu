@@ -22,7 +22,7 @@ struct WideRun {
 };
 
 __device__ void fill_window(Window& window, uint32_t first_bin, uint32_t length, const WideRun& run,
-                            const Deposit& deposit) {
+                            DigitSource source) {
   for (uint32_t i = threadIdx.x; i < length; i += kBlockSize) window.g[i] = window.h[i] = 0;
   __syncthreads();
 #pragma unroll 4
@@ -30,7 +30,7 @@ __device__ void fill_window(Window& window, uint32_t first_bin, uint32_t length,
     const Entry entry = run.entries[i];
     const uint32_t place = __ldg(run.bins + entry.row) - first_bin;  // A lower bin wraps round.
     if (place >= length) continue;
-    const Quanta digit = unpack_digits(deposit.digits_of(entry));
+    const Quanta digit = unpack_digits(source.digits_of(entry));
     atomicAdd(&window.g[place], digit.g);
     atomicAdd(&window.h[place], digit.h);
   }
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kBlockSize) wide_histogram_kernel(DeviceBatch 
       int64_t below = 0;
       for (uint32_t first_bin = 0; first_bin < cells; first_bin += kWideWindow) {
         const uint32_t length = lesser(kWideWindow, cells - first_bin);
-        fill_window(window, first_bin, length, run, deposit);
+        fill_window(window, first_bin, length, run, {tree, digit});
         below = flush_window(window, run.first_cell + first_bin, length, below, deposit);
       }
       batch.note(Stage::kWideHistogram, run.rows * (sizeof(Entry) + sizeof(uint16_t)) + cells * sizeof(int64_t),

@@ -13,6 +13,16 @@ namespace foldboost::gpu {
 inline constexpr uint32_t kRowsPerBlock = kBlockSize * kRowsPerThread;
 inline constexpr uint32_t kScoredRowsPerBlock = kBlockSize * kScoredRowsPerThread;
 
+/// The compiler cannot tell where a pointer that was itself loaded points. An atomic on one would test for shared
+/// memory first, and wait for a result that nobody reads.
+template <class T>
+__device__ __forceinline__ T* in_global(T* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
+}
+
 struct Item {
   uint32_t job;
   uint32_t part;  // Which of the job's items it is.
