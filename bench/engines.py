@@ -155,7 +155,9 @@ def xgboost(job: Job) -> Outcome:
             scored = matrix(*valid, ref=data)
         log: dict[str, Any] = {}
         with outcome.timing("training"):
-            xgb.train(params, data, job.rounds, evals=[(scored, "valid")], evals_result=log, verbose_eval=False)
+            model = xgb.train(params, data, job.rounds, evals=[(scored, "valid")], evals_result=log, verbose_eval=False)
+        if not json.loads(model.save_config())["learner"]["generic_param"]["device"].startswith(job.device):
+            sys.exit("it found no GPU, and trained on the CPU")
         outcome.curves.append(log["valid"][params["eval_metric"]])
     return outcome
 
