@@ -6,12 +6,14 @@ The table has the rows and the kinds of columns that uid features read in the `i
 """
 
 import argparse
+import contextlib
+import io
 import multiprocessing
-import resource
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -79,7 +81,12 @@ def seconds(works: dict[str, Callable[[], object]], repeats: int = 5) -> dict[st
 
 
 def builder(frame: pl.DataFrame, program: str, device: str) -> Callable[[], pl.DataFrame]:
-    return lambda: foldboost.build_features(frame, program, target=None, time="time", device=device)
+    def build() -> pl.DataFrame:
+        with contextlib.redirect_stderr(io.StringIO()):  # Each call notes that there is no target.
+            table: pl.DataFrame = foldboost.build_features(frame, program, target=None, time="time", device=device)
+        return table
+
+    return build
 
 
 def show(times: dict[str, float]) -> None:
@@ -100,7 +107,9 @@ def beside_polars(device: str) -> None:
 
 def time_and_memory(rows: int, device: str) -> tuple[float, float]:
     taken = seconds({"": builder(transactions(rows), PROGRAM, device)}, 3)[""]
-    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Unlike getrusage's peak, this one is not inherited from the parent.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return taken, int(peak) / 1024
 
 
 def more_rows(device: str) -> None:

@@ -5,13 +5,16 @@
 #include "base/parallel.hpp"
 #include "core/random.hpp"
 #include "data/join.hpp"
+#include "data/words.hpp"
 #include "features/columns.hpp"
 #include "features/state.hpp"
 
 namespace foldboost::features {
 namespace {
 
+/// An id may be read as text from one file and as a number from another.
 uint64_t mark_of(std::string_view word) {
+  if (const auto number = parse_integer(word)) return whole_code(*number);
   return std::accumulate(word.begin(), word.end(), uint64_t{0},
                          [](uint64_t mark, unsigned char c) { return derive(mark, c); });
 }
@@ -28,6 +31,7 @@ uint64_t mark_of(const ColumnView& view, size_t row) {
 /// For each new row, the row of the history that it is, or kNoRow. Of equal rows, the nth goes with the nth.
 Rows match(std::span<const uint64_t> stored, std::span<const uint64_t> given) {
   std::vector<std::pair<uint64_t, uint32_t>> wanted;
+  wanted.reserve(given.size());
   for (uint32_t row = 0; row < given.size(); ++row) wanted.emplace_back(given[row], row);
   std::ranges::sort(wanted);
   Rows taken(wanted.size());  // At the first of each run of equal marks, how many of the run have their match.

@@ -59,7 +59,7 @@ std::shared_ptr<const Dictionary> share_dictionary(Compute& compute, std::span<C
     if (!column.is_text() || column.dictionary == shared) continue;
     Dictionary merged;
     if (shared) std::ranges::set_union(*shared, *column.dictionary, std::back_inserter(merged));
-    shared = shared ? std::make_shared<const Dictionary>(std::move(merged)) : column.dictionary;
+    shared = shared ? std::make_shared<const Dictionary>(merged) : column.dictionary;
   }
   for (Column& column : columns) {
     if (column.is_text()) column = translate(compute, column, shared);

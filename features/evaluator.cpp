@@ -144,6 +144,7 @@ Column Evaluator::period_rows(const Node& node) const {
   const Column rows = occupied(*compute_, timeline).rows;
   std::vector<Column> wanted = columns(std::span(node.arguments).subspan(3));
   std::vector<Column> keys;
+  keys.reserve(wanted.size());
   for (const Column& part : wanted) keys.push_back(compute_->gather(part, rows));
   wanted.back() = (*this)[node.arguments[2]].column;
   return compute_->latest_in(timeline, compute_->find(keys, wanted), (*this)[node.arguments[1]].column,

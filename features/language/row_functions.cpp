@@ -110,6 +110,7 @@ NodeId bucket(const Call& call) {
 NodeId choose(const Call& call, std::span<const Argument> arguments) {
   const size_t cases = arguments.size() / 2;
   std::vector<Argument> values;
+  values.reserve(cases + 1);
   for (size_t i = 0; i < cases; ++i) values.push_back(arguments[2 * i + 1]);
   values.push_back(arguments.size() % 2 == 1 ? arguments.back() : Argument{call.nodes.number(kMissing)});
   const auto [ids, type] = alike(call, values);

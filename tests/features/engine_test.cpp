@@ -139,6 +139,14 @@ TEST(Apply, LetsNewRowsSeeTheHistoryAndEachOther) {
   expect_same(apply(built, rows_of(table, later)), rows_of(build(text, table, old).features, later).columns);
 }
 
+TEST(Apply, KnowsARowWhoseIdWasTextInTraining) {
+  const std::vector<std::string> ids{"7", "8", "x"};
+  const Table table{{make_column("time", std::vector{1, 2, 3}), make_text_column("row", std::vector{0, 1, 2}, ids)}};
+  const Built built = build("earlier = count(scope=past)", table, {all_rows(3)}, {"row"});
+  const Table given{{make_column("time", std::vector{1, 2, 2, 4}), make_column("row", std::vector{7, 8, 9, 10})}};
+  expect_same(apply(built, given), {make_column("earlier", std::vector{0.0, 1.0, 1.0, 4.0})});
+}
+
 TEST(Apply, TellsANewWordFromAMissingOneAndTakesAnyStorage) {
   const std::vector<std::string> words{"a", "new"};
   const Table table{
