@@ -84,6 +84,7 @@ Column Evaluator::row(Op op, std::initializer_list<Column> operands) const { ret
 Column Evaluator::number(long double value) const {
   constexpr long double kWholeLimit = 0x1p63L;
   if (value == std::floor(value) && std::abs(value) < kWholeLimit) {
+    if (std::abs(value) <= INT8_MAX) return compute_->repeat(static_cast<int8_t>(value), table_->rows());
     return compute_->repeat(static_cast<int64_t>(value), table_->rows());
   }
   return compute_->repeat(static_cast<double>(value), table_->rows());

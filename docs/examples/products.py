@@ -6,7 +6,7 @@ import polars as pl
 
 import foldboost as fb
 
-FLAGS = pl.col("^ind_.*_ult1$")
+FLAGS = pl.selectors.matches("^ind_.*_ult1$")
 
 # By calendar month, so that a customer who was absent for a month gets 0 and not an older value.
 LAGS = "_month = year(fecha_dato) * 12 + month(fecha_dato)\n" + "\n".join(

@@ -40,8 +40,12 @@ Column map_rows(Executor& executor, Op op, std::span<const Column> arguments) {
                           arguments.size()};
   const size_t rows = arguments.front().rows;
   if (keeps_whole(op) && std::ranges::all_of(arguments, [](const Column& c) { return c.view.is_integer(); })) {
-    return is_test(op) ? map_rows_to<int8_t, true>(executor, op, operands, rows)
-                       : map_rows_to<int64_t, true>(executor, op, operands, rows);
+    // A choice among bytes is a byte, so that hundreds of filled flags do not take eight times their room.
+    const bool picks_byte =
+        (op == Op::kIf || op == Op::kCoalesce) &&
+        std::ranges::all_of(arguments, [](const Column& c) { return c.view.storage == Storage::kInt8; });
+    return is_test(op) || picks_byte ? map_rows_to<int8_t, true>(executor, op, operands, rows)
+                                     : map_rows_to<int64_t, true>(executor, op, operands, rows);
   }
   return is_test(op) ? map_rows_to<int8_t, false>(executor, op, operands, rows)
                      : map_rows_to<double, false>(executor, op, operands, rows);
