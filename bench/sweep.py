@@ -1,10 +1,11 @@
 """Sweeps: the same trials beside Optuna with lightgbm.cv, the driver's cost, and memory over many trials."""
 
 import argparse
+import itertools
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lightgbm as lgb
 import numpy as np
@@ -84,17 +85,25 @@ def race(given: argparse.Namespace) -> None:
         print(f"  {name:40} {seconds:7.2f} s {their_seconds / seconds:5.1f}x  AUC {scores}")
 
 
+class Reading(NamedTuple):
+    trial: int
+    seconds: float
+    cpu_seconds: float
+    mebibytes: float
+
+
 class Meter(optuna.pruners.MedianPruner):
     """Notes this process's time and memory as the trials go by."""
 
     def __init__(self, step: int) -> None:
         super().__init__()
         self.step = step
-        self.readings: list[tuple[int, float, float]] = []
+        self.readings: list[Reading] = []
 
     def prune(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> bool:
         if trial.number >= len(self.readings) * self.step:
-            self.readings.append((trial.number, time.process_time(), psutil.Process().memory_info().rss / 2**20))
+            resident = psutil.Process().memory_info().rss / 2**20
+            self.readings.append(Reading(trial.number, time.perf_counter(), time.process_time(), resident))
         return super().prune(study, trial)
 
 
@@ -111,15 +120,17 @@ def driver(given: argparse.Namespace) -> None:
     """The workers are other processes, so this one's CPU time is Optuna's, the journal's and the Dask scheduler's."""
     readings = metered_sweep(given.many, workers=2, sampler=given.sampler).readings
     print(f"the driver's CPU time, with {given.sampler}, a journal and two workers")
-    for (first, before, _), (last, after, _) in zip(readings, readings[1:], strict=False):
-        cost = (after - before) / (last - first)
-        print(f"  trials {first}-{last}: {cost * 1000:.1f} ms a trial; at most {1 / cost:.0f} trials a second")
+    for first, last in itertools.pairwise(readings):
+        count = last.trial - first.trial
+        cost = (last.cpu_seconds - first.cpu_seconds) / count
+        rates = f"at most {1 / cost:.0f} trials a second ({count / (last.seconds - first.seconds):.0f} here)"
+        print(f"  trials {first.trial}-{last.trial}: {cost * 1000:.1f} ms a trial, so {rates}")
 
 
 def memory(given: argparse.Namespace) -> None:
     print("resident memory of a sweep in one process")
-    for trial, _, mebibytes in metered_sweep(given.many, sampler=given.sampler).readings:
-        print(f"  at trial {trial}: {mebibytes:.1f} MiB")
+    for reading in metered_sweep(given.many, sampler=given.sampler).readings:
+        print(f"  at trial {reading.trial}: {reading.mebibytes:.1f} MiB")
 
 
 def main() -> None:
