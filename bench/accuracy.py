@@ -21,7 +21,7 @@ from sklearn import metrics
 
 import foldboost
 
-Vector = NDArray[np.float64]
+Vector = NDArray[np.floating]
 
 PARAMS = {"learning_rate": 0.1, "feature_fraction": 0.8, "bagging_fraction": 0.8, "bagging_freq": 1, "verbosity": -1}
 REGRESSION = ("regression", "regression_l1", "huber", "quantile")

@@ -61,7 +61,7 @@ def save_job(name: str, workload: Workload, options: argparse.Namespace, folder:
         fold = place % workload.folds
     else:
         fold = np.where(place % round(1 / HELD_OUT_SHARE) == 0, 0, -1)
-    arrays = {"x": np.ascontiguousarray(x), "y": y, "fold": fold}
+    arrays: dict[str, np.ndarray] = {"x": np.ascontiguousarray(x), "y": y, "fold": fold}
     paths = {key: str(folder / f"{key}.npy") for key in arrays}
     for key, array in arrays.items():
         np.save(paths[key], array)

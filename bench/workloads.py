@@ -104,7 +104,9 @@ def products(rng: np.random.Generator, rows: int) -> tuple[Matrix, Vector]:
     factors = rng.standard_normal((24, rows), dtype=np.float32)
     x = np.empty((rows, 200), dtype=np.float32, order="F")
     for column in range(x.shape[1]):
-        values, common = (2, rng.uniform(0.6, 0.99)) if column < 150 else (rng.integers(4, 40), rng.uniform(0.1, 0.8))
+        values, common = (
+            (2, rng.uniform(0.6, 0.99)) if column < 150 else (int(rng.integers(4, 40)), rng.uniform(0.1, 0.8))
+        )
         x[:, column] = _skewed_counts(rng, factors[column % len(factors)], values, common)
     scores = [1.5 * _signal(rng, x, 9) - 0.2 * k + rng.gumbel(size=rows) for k in range(22)]
     return x, np.argmax(scores, axis=0).astype(np.float64)
@@ -114,7 +116,7 @@ def loans(rng: np.random.Generator, rows: int) -> tuple[Matrix, Vector]:
     """38 columns: amounts and rates, few-valued codes, and counts with some missing."""
     x = _continuous(rng, rows, 38)
     for column in range(14, 38):
-        cells = _skewed_counts(rng, x[:, column].astype(np.float64), rng.integers(2, 60), rng.uniform(0.05, 0.8))
+        cells = _skewed_counts(rng, x[:, column].astype(np.float64), int(rng.integers(2, 60)), rng.uniform(0.05, 0.8))
         x[:, column] = np.where(rng.random(rows) < (0.06 if column % 4 == 0 else 0), np.nan, cells)
     return _binary(rng, x, 0.17, 2, 30)
 

@@ -139,7 +139,7 @@ def matrix_table(data: Data) -> Table:
     elif is_on_device(data):
         array = _device_floats(data)
     elif isinstance(data, np.ma.MaskedArray):
-        array = _readable(data.astype(np.float64).filled(np.nan))
+        array = _readable(np.ma.filled(data.astype(np.float64), np.nan))
     elif isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("the data is a file's name; read the file into a frame, or use the foldboost command")
     else:
