@@ -106,6 +106,26 @@ TEST(Suite, AStoppedFitLeavesTheOthersAlone) {
   }
 }
 
+// A sweep starts a batch in the places that another's trials have left.
+TEST(Suite, BatchesOverlapOnOneBackEnd) {
+  const auto backend = make_backend();
+  const Case early =
+      make_case(6, {300, kMixed}, {{"objective", "binary"}, {"num_iterations", "3"}, {"num_leaves", "4"}});
+  const Case late =
+      make_case(8, {400, kMixed}, {{"objective", "binary"}, {"num_iterations", "3"}, {"num_leaves", "7"}});
+  auto first = std::make_unique<Batch>(*backend, reference::make_fits(*backend, {early}));
+  first->advance(1);
+  Batch second(*backend, reference::make_fits(*backend, {late}));
+  while (!first->finished()) {
+    second.advance(1);
+    first->advance(1);
+  }
+  EXPECT_EQ(difference(first->take_result(0), reference::train_one(*reference::make_naive_backend(), early)), "");
+  first.reset();
+  second.run({});
+  EXPECT_EQ(difference(second.take_result(0), reference::train_one(*reference::make_naive_backend(), late)), "");
+}
+
 TEST(Suite, CustomGradients) {
   const Case one = make_case(7, {400, kMixed}, {{"objective", "custom"}, {"num_class", "2"}, {"num_iterations", "3"}});
   const auto train = [&](const std::unique_ptr<Backend>& backend) {
