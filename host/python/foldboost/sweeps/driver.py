@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -67,10 +66,10 @@ def run_sweep(job: Job, space: Space, settings: Settings) -> tuple[Study, Board]
 def _search(job: Job, space: Space, settings: Settings, ledger: Ledger, board: Board) -> Iterator[_Finish]:
     """Runs the trials, and keeps the workers for as long as the best one's run needs."""
     limits = (settings.batch or 0, most_leaves(space))
-    if ledger.done:
-        yield functools.partial(run_files, job)
-        return
     is_local = settings.client is None and settings.slurm is None
+    if ledger.done:  # A device that was asked for on the cluster may not be here.
+        yield lambda params: run_files(job, params if is_local else params | {"device": "cpu"})
+        return
     gpus = _native.usable_gpus() if is_local and job.params.get("device", "auto") in ("auto", "cuda") else []
     if is_local and (settings.workers or len(gpus)) <= 1:
         worker = Worker()
