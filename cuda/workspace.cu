@@ -31,6 +31,7 @@ size_t add_to_record(DeviceBatch& batch, size_t count) {
 /// The most cells that a sample of the columns can have.
 size_t most_cells(const std::vector<FitColumn>& columns, uint32_t sampled) {
   std::vector<size_t> cells;
+  cells.reserve(columns.size());
   for (const FitColumn& column : columns) cells.push_back(column.usable ? padded_cells(column.place.bins) : 0);
   std::ranges::sort(cells, std::greater());
   return std::accumulate(cells.begin(), cells.begin() + sampled, size_t{0});
@@ -258,6 +259,7 @@ SortingScratch make_sorting_scratch(const Context& context, Workspace& space) {
 
 WorkList Arena::work_list(const std::vector<size_t>& items) {
   std::vector<uint32_t> firsts;
+  firsts.reserve(items.size());
   size_t total = 0;
   for (const size_t count : items) firsts.push_back(static_cast<uint32_t>(std::exchange(total, total + count)));
   return {upload(firsts), checked(items.size(), "jobs"), checked(total, "pieces of work")};
@@ -293,6 +295,7 @@ Workspace::Workspace(Context& context, std::span<const FitPlan> plans, const Tun
 
 std::vector<MetricPlaces> Workspace::metric_places() const {
   std::vector<MetricPlaces> places;
+  places.reserve(fits.size());
   for (size_t i = 0; i < fits.size(); ++i) {
     places.push_back({&batch.fits[i].progress, {fits[i].scores.begin(), fits[i].scores.end()}, fits[i].state.metrics});
   }
