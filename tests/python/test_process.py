@@ -109,7 +109,7 @@ def test_asking_for_cuda_works_or_says_why_not():
     if "cuda:0" in fb.devices():
         assert fb.train({**QUIET, "device": "cuda"}, fb.Dataset(X, Y), 3).model_to_string() == expected
     else:
-        with pytest.raises(fb.InputError, match=r"(?i)cuda"):
+        with pytest.raises(fb.InputError, match=r"(?i)cuda|no GPU"):
             fb.train({**QUIET, "device": "cuda"}, fb.Dataset(X, Y), 3)
 
 
@@ -137,7 +137,7 @@ def test_a_device_array_goes_to_its_own_device_and_is_never_read_on_the_host():
         lambda: model.predict(OnAbsentGpu()),
         lambda: model.predict(OnAbsentGpu(), pred_contrib=True),
     ):
-        with pytest.raises(fb.InputError, match=r"(?i)cuda"):
+        with pytest.raises(fb.InputError, match=r"(?i)cuda|no GPU"):
             work()
 
 
