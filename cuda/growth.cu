@@ -162,7 +162,7 @@ __device__ bool expand(const DeviceBatch& batch, TreeState& tree, const Wave& wa
   return deeper;
 }
 
-__global__ void __launch_bounds__(kBlockSize) wave_kernel(DeviceBatch batch) {
+__global__ void __launch_bounds__(kBlockSize, kWaveBlocks) wave_kernel(DeviceBatch batch) {
   FB_SHARED(wave, Wave);
   if (grid_thread() == 0) {  // The searches are done, and the partition has not begun.
     batch.builds.clear();

@@ -23,6 +23,7 @@ inline constexpr uint32_t kStreamingBlocks = 4;
 inline constexpr uint32_t kScoringBlocks = 4;
 inline constexpr uint32_t kSearchBlocks = 3;
 inline constexpr uint32_t kPartitionBlocks = 3;
+inline constexpr uint32_t kWaveBlocks = 2;
 
 /// A block builds a wide column's histogram from this many rows, this many bins at a time: 32 KiB of shared memory.
 inline constexpr uint32_t kWideRows = 16384;
