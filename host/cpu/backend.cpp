@@ -17,10 +17,9 @@ constexpr size_t kBatchBytesPerThread = size_t{128} << 20;
 constexpr size_t kBytesPerCell = 2;
 constexpr size_t kBytesPerScore = 24;
 
-const Column& on_host(const Column& column) {
+void require_host(const Column& column) {
   if (column.device != kHost)
     throw InputError("column '{}' is on a GPU, so it needs device=cuda:{}", column.name, column.device);
-  return column;
 }
 
 class CpuBackend final : public Backend {
@@ -30,8 +29,12 @@ class CpuBackend final : public Backend {
   }
 
   int device() const override { return kHost; }
-  Column upload(const Column& column) override { return on_host(column); }
-  Column download(const Column& column) override { return on_host(column); }
+  Column upload(const Column& column) override { return download(column); }
+
+  Column download(const Column& column) override {
+    require_host(column);
+    return column;
+  }
 
   size_t fits_at_once(const FitShape& shape) const override {
     const size_t bytes = shape.rows * (shape.columns * kBytesPerCell + shape.num_class * kBytesPerScore);
@@ -41,7 +44,7 @@ class CpuBackend final : public Backend {
   std::vector<std::shared_ptr<const BinnedData>> bin(std::span<const BinRequest> requests) override {
     std::vector<std::shared_ptr<const BinnedData>> binned(requests.size());
     parallel_for(requests.size(), [&](size_t i) {
-      for (const RowSet& set : requests[i].sets) std::ranges::for_each(set.columns, on_host);
+      for (const RowSet& set : requests[i].sets) std::ranges::for_each(set.columns, require_host);
       if (requests[i].sets[0].rows.empty()) throw InputError("there are no rows to train on");
       binned[i] = bin_matrix(requests[i]);
     });
@@ -51,7 +54,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Trainer> start(std::span<const FitPlan> plans) override { return make_trainer(plans); }
 
   std::vector<double> predict(const Forest& forest, const RowSet& set) override {
-    std::ranges::for_each(set.columns, on_host);
+    std::ranges::for_each(set.columns, require_host);
     return cpu::predict(forest, set);
   }
 };

@@ -117,7 +117,7 @@ ArrowArray column_array(const Column& column) {
   holder->column.view.visit([&](const auto* cells) {
     array.null_count = mark_valid(cells, column.rows, holder->validity.data());
     for (size_t row = 0; row < holder->integers.size(); ++row) {
-      if (!is_missing(cell_value(cells[row]))) holder->integers[row] = static_cast<int32_t>(cells[row]);
+      if (!is_missing(cell_value(cells[row]))) holder->integers[row] = static_cast<int32_t>(cell_value(cells[row]));
     }
   });
   holder->buffers = {array.null_count > 0 ? holder->validity.data() : nullptr,

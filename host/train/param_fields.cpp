@@ -129,6 +129,7 @@ ParamField objective_field() {
 ParamField metric_field() {
   return {"none, or a list of " + main_names(kMetrics), read_metrics, [](const Params& params) {
             std::vector<std::string> names;
+            names.reserve(params.metrics.size());
             for (const Metric metric : params.metrics) names.push_back(quoted(metric_name(metric)));
             return fmt::format("[{}]", fmt::join(names, ","));
           }};

@@ -21,6 +21,7 @@ std::string error_of(const std::string& text, const Roles& roles = kRoles) {
 
 std::vector<std::string> names_of(const std::vector<Field>& fields) {
   std::vector<std::string> names;
+  names.reserve(fields.size());
   for (const Field& field : fields) names.push_back(field.name);
   return names;
 }

@@ -43,6 +43,7 @@ Rows matches(const Column& left, const Column& right) {
 
 std::vector<std::string> texts(const Column& column) {
   std::vector<std::string> result;
+  result.reserve(column.rows);
   for (size_t row = 0; row < column.rows; ++row) result.push_back(cell_text(column, row));
   return result;
 }

@@ -236,6 +236,7 @@ std::vector<FitResult> train(Backend& backend, const std::vector<Case>& cases) {
   Batch batch(backend, make_fits(backend, cases));
   batch.run({});
   std::vector<FitResult> results;
+  results.reserve(cases.size());
   for (size_t i = 0; i < cases.size(); ++i) results.push_back(batch.take_result(i));
   return results;
 }
