@@ -36,9 +36,10 @@ def june(year: int) -> pl.DataFrame:
 
 # One training row for each product that a customer added.
 rows = june(2015)
+products = rows.select(FLAGS).columns
 train = pl.concat(
-    rows.filter(pl.col(product) > pl.col(f"lag1_{product}")).drop(FLAGS).with_columns(added_products=pl.lit(product))
-    for product in rows.select(FLAGS).columns
+    rows.filter(pl.col(product) > pl.col(f"lag1_{product}")).drop(products).with_columns(added_products=pl.lit(product))
+    for product in products
 )
 
 params = {"learning_rate": 0.05, "max_depth": 6, "num_leaves": 64, "min_child_weight": 2, "subsample": 0.9}

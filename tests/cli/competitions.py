@@ -5,9 +5,9 @@ import pandas as pd
 
 DAY = 86400
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+ACCOUNTS = "ahor aval cco cder cno ctju ctma ctop ctpp deco deme dela ecue fond hip plan pres reca tjcr valo viv"
 PRODUCTS = [
-    *(f"ind_{name}_fin_ult1" for name in "ahor aval cco cder cno ctju ctma ctop ctpp deco deme dela".split()),
-    *(f"ind_{name}_fin_ult1" for name in "ecue fond hip plan pres reca tjcr valo viv".split()),
+    *(f"ind_{name}_fin_ult1" for name in ACCOUNTS.split()),
     *("ind_nomina_ult1", "ind_nom_pens_ult1", "ind_recibo_ult1"),
 ]
 
@@ -125,7 +125,8 @@ def loan_rows(rng, first, rows, outside):
     grade, month, year = rng.integers(0, 7, rows), rng.choice(MONTHS, rows), rng.integers(1985, 2013, rows)
     issued = pd.to_datetime({"year": rng.integers(2013, 2018, rows), "month": rng.integers(1, 13, rows), "day": 1})
     numbers = """total_loan year_of_loan interest monthly_payment house_exist censor_status use post_code region
-        debt_loan_ratio del_in_18month scoring_low scoring_high pub_dero_bankrup recircle_b recircle_u initial_list_status
+        debt_loan_ratio del_in_18month scoring_low scoring_high pub_dero_bankrup recircle_b recircle_u
+        initial_list_status
         title policy_code f0 f1 f2 f3 f4 early_return early_return_amount early_return_amount_3mon"""
     if outside:
         numbers += " house_loan_status marriage offsprings f5"

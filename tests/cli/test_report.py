@@ -22,7 +22,8 @@ RUN_PLOTS = [
 # The texts that are cut off by the edge of their figure.
 CLIPPED = """() => [...document.querySelectorAll('svg text')].filter(text => {
   const box = text.getBoundingClientRect(), frame = text.ownerSVGElement.getBoundingClientRect();
-  return box.left < frame.left - 1 || box.right > frame.right + 1 || box.top < frame.top - 1 || box.bottom > frame.bottom + 1;
+  return box.left < frame.left - 1 || box.right > frame.right + 1
+    || box.top < frame.top - 1 || box.bottom > frame.bottom + 1;
 }).map(text => text.textContent)"""
 
 

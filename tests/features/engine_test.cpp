@@ -29,8 +29,8 @@ std::vector<Column> apply(const Built& built, const Table& table) {
 
 template <class Test>
 Table flip_labels(Table table, const Test& test) {
-  std::vector<double> labels;
-  for (uint32_t row = 0; row < table.rows(); ++row) labels.push_back(table.at("y").view[row] == test(row) ? 0 : 1);
+  std::vector<double> labels(table.rows());
+  for (uint32_t row = 0; row < table.rows(); ++row) labels[row] = table.at("y").view[row] == test(row) ? 0 : 1;
   table.columns.back() = make_column("y", std::move(labels));
   return table;
 }

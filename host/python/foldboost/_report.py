@@ -24,7 +24,8 @@ _PAGE = """<!DOCTYPE html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>{title}</title>
 <style>
-body {{ font: 15px/1.4 system-ui, sans-serif; color: #222; background: white; max-width: 1240px; margin: auto; padding: 16px }}
+body {{ font: 15px/1.4 system-ui, sans-serif; color: #222; background: white }}
+body {{ max-width: 1240px; margin: auto; padding: 16px }}
 h1 {{ overflow-wrap: anywhere }}
 .tables {{ display: flex; flex-wrap: wrap; gap: 16px 48px; align-items: start; margin-bottom: 32px; overflow-x: auto }}
 .plots {{ display: grid; grid-template-columns: repeat(auto-fill, minmax(min(480px, 100%), 1fr)); gap: 24px }}
