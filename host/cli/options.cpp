@@ -49,6 +49,13 @@ bool is_first(const Arguments& arguments, std::string_view name, std::string_vie
   return value == first;
 }
 
+DateOrder date_order(const std::string& name) {
+  if (name == "dmy") return DateOrder::kDayFirst;
+  if (name == "mdy") return DateOrder::kMonthFirst;
+  if (name == "ymd") return DateOrder::kYearFirst;
+  throw InputError("--date-order must be 'dmy', 'mdy' or 'ymd', not '{}'", name);
+}
+
 }  // namespace
 
 OptionGroup join_group() {
@@ -158,7 +165,7 @@ OptionGroup reading_group() {
           {{"encoding", "NAME", "Of text files (default: UTF-8)"},
            {"separator", "CHAR", "Between cells, or tab (default: found from the file)"},
            {"decimal", "CHAR", "The decimal mark, . or , (default: found from the file)"},
-           {"date-order", "ORDER", "dmy or mdy, for dates that could be either"},
+           {"date-order", "ORDER", "dmy, mdy or ymd, for dates that could be several"},
            {"missing", "WORDS", "More words that stand for a missing value", kRepeats},
            {"header-line", "N", "The line with the names of the columns"},
            {"no-header", "", "There is none: call the columns column_1, column_2 and so on"}}};
@@ -171,10 +178,7 @@ ReadOptions read_options(const Arguments& arguments) {
   options.spelling.missing = arguments.list("missing");
   if (arguments.has("separator")) options.separator = separator(arguments.text("separator"));
   if (arguments.has("decimal")) options.spelling.decimal = is_first(arguments, "decimal", ".", ",") ? '.' : ',';
-  if (arguments.has("date-order")) {
-    options.spelling.date_order =
-        is_first(arguments, "date-order", "dmy", "mdy") ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-  }
+  if (arguments.has("date-order")) options.spelling.date_order = date_order(arguments.text("date-order"));
   options.header_line = arguments.integer("header-line");
   if (options.header_line && (*options.header_line < 1 || arguments.has("no-header"))) {
     throw InputError("--header-line counts from 1, and does not go with --no-header");

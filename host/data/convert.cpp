@@ -77,11 +77,25 @@ Reading best_numbers(const Column& column, const Spelling& spelling, const Locat
                    "is the decimal mark a point or a comma? Give --decimal . or --decimal ,");
 }
 
+/// From the least value to the greatest.
+double extent(const Reading& reading) {
+  std::vector<double> values = reading.values;
+  std::erase_if(values, [](double value) { return is_missing(value); });
+  return values.empty() ? 0 : std::ranges::max(values) - std::ranges::min(values);
+}
+
 Reading best_dates(const Column& column, const Spelling& spelling, const Locate& locate) {
   const Dictionary& words = *column.dictionary;
   if (spelling.date_order != DateOrder::kUnknown) return as_dates(words, spelling, spelling.date_order);
-  return better_of(as_dates(words, spelling, DateOrder::kDayFirst), as_dates(words, spelling, DateOrder::kMonthFirst),
-                   column, locate, "is the day or the month first? Give --date-order dmy or --date-order mdy");
+  Reading year_last =
+      better_of(as_dates(words, spelling, DateOrder::kDayFirst), as_dates(words, spelling, DateOrder::kMonthFirst),
+                column, locate, "is the day or the month first? Give --date-order dmy, mdy or ymd");
+  // Nearly any 31-01-24 is a date with the year first too. But days that are taken for years spread over decades, so
+  // that reading is a rival only where it puts the dates closer together.
+  Reading year_first = as_dates(words, spelling, DateOrder::kYearFirst);
+  if (year_first.failures > 0 || (year_last.failures == 0 && extent(year_first) >= extent(year_last))) return year_last;
+  return better_of(std::move(year_last), std::move(year_first), column, locate,
+                   "is the year first or last? Give --date-order ymd, dmy or mdy");
 }
 
 /// Keeps integers beyond 2^53 exact, where all values are integers.
@@ -117,6 +131,8 @@ Column to_numbers(const Column& column, const Spelling& spelling, const Locate& 
     if (dates.failures < reading.failures) {
       reading = std::move(dates);
       kind = "date";
+    } else if (reading.failures == reading.values.size()) {
+      kind = "number or a date";
     }
   }
   const auto row = reading.failures > 0 && !strays.become_missing

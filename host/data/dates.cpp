@@ -46,6 +46,14 @@ class Scanner {
     return field;
   }
 
+  void skip_weekday() {
+    for (const std::string_view day : {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) {
+      if (!take(day) && !take(day.substr(0, 3))) continue;
+      take_any(", ", 2);
+      return;
+    }
+  }
+
   std::optional<Field> field() {
     static constexpr std::array<std::string_view, 12> kMonths = {"january",   "february", "march",    "april",
                                                                  "may",       "june",     "july",     "august",
@@ -72,7 +80,9 @@ std::optional<double> midnight(Field year, int month, int day) {
 }
 
 std::optional<double> date_of_three(Field a, Field b, Field c, DateOrder order) {
-  if (a.digits == 4) return c.digits > 0 ? midnight(a, b.value, c.value) : std::nullopt;
+  if (a.digits == 4 || (order == DateOrder::kYearFirst && a.digits > 0)) {
+    return c.digits > 0 ? midnight(a, b.value, c.value) : std::nullopt;
+  }
   const auto day_first = a.digits > 0 ? midnight(c, b.value, a.value) : std::nullopt;
   const auto month_first = b.digits > 0 ? midnight(c, a.value, b.value) : std::nullopt;
   if (a.digits == 0) return month_first;
@@ -83,12 +93,15 @@ std::optional<double> date_of_three(Field a, Field b, Field c, DateOrder order) 
 
 std::optional<double> take_date(Scanner& text, DateOrder order) {
   constexpr std::string_view kMarks = "-/., ";
+  text.skip_weekday();
   const auto a = text.field();
   if (!a) return std::nullopt;
   if (a->digits == 8) return midnight({a->value / 10000, 4}, a->value / 100 % 100, a->value % 100);
   const std::string_view mark = text.take_any(kMarks, 2);
+  if (text.take("年")) order = DateOrder::kYearFirst;
   const auto b = text.field();
   if (!b) return std::nullopt;
+  text.take("月");
   if (text.done()) {  // A month. 2024.5 is a number, and 1-Dec has no year.
     if (mark == ".") return std::nullopt;
     if (a->digits == 4) return midnight(*a, b->value, 1);
@@ -96,6 +109,7 @@ std::optional<double> take_date(Scanner& text, DateOrder order) {
   }
   text.take_any(kMarks, 2);
   const auto c = text.field();
+  text.take("日");
   return c ? date_of_three(*a, *b, *c, order) : std::nullopt;
 }
 
@@ -116,9 +130,10 @@ std::optional<int> take_zone(Scanner& text) {
 std::optional<double> take_time(Scanner& text) {
   if (text.take_any("t ,").empty()) return std::nullopt;
   const auto hours = text.number(2);
-  if (!hours || hours->value > 23 || !text.take(":")) return std::nullopt;
+  if (!hours || hours->value > 23) return std::nullopt;
+  const bool has_colons = text.take(":");
   const auto minutes = text.number(2);
-  const auto seconds = text.take(":") ? parse_number(text.take_any("0123456789.")) : 0.0;
+  const auto seconds = !has_colons || text.take(":") ? parse_number(text.take_any("0123456789.")) : 0.0;
   if (!minutes || !seconds || minutes->value >= kMinute || *seconds >= kMinute + 1) return std::nullopt;
   text.take_any(" ");
   const int hour = text.take("pm") ? hours->value % 12 + 12 : text.take("am") ? hours->value % 12 : hours->value;

@@ -6,6 +6,7 @@
 #include <arrow/util/utf8.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -20,6 +21,7 @@ namespace {
 constexpr size_t kBlockBytes = 256 << 10;      // With its parsed cells, a block stays in the second-level cache.
 constexpr size_t kBlockBytesPerColumn = 1024;  // A wide table's block still needs a few hundred rows.
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr std::array<std::string_view, 3> kOtherSpaces = {"\u00a0", "\u202f", "\u3000"};
 
 arrow::csv::ParseOptions parse_options(char separator) {
   arrow::csv::ParseOptions options;
@@ -128,6 +130,22 @@ void check_utf8(const Block& block, std::string_view name) {
                    block.line_at(begin), name);
 }
 
+std::string_view cell_content(std::string_view cell) {
+  std::string_view word = trimmed(cell);
+  // Arrow takes quotes for part of the text when a space comes before them.
+  if (cell.starts_with(' ') && word.size() > 1 && word.starts_with('"') && word.ends_with('"')) {
+    word = trimmed(word.substr(1, word.size() - 2));
+  }
+  for (size_t before = 0; before != word.size();) {
+    before = word.size();
+    for (const std::string_view space : kOtherSpaces) {
+      if (word.starts_with(space)) word = trimmed(word.substr(space.size()));
+      if (word.ends_with(space)) word = trimmed(word.substr(0, word.size() - space.size()));
+    }
+  }
+  return word;
+}
+
 std::vector<SampleRow> split_rows(std::string_view text, char separator, size_t most_rows, size_t most_bytes) {
   arrow::csv::ParseOptions options = parse_options(separator);
   options.ignore_empty_lines = false;
@@ -138,7 +156,8 @@ std::vector<SampleRow> split_rows(std::string_view text, char separator, size_t 
     check(parser.ParseFinal(text.substr(begin), &size));
     if (parser.num_rows() == 0) break;
     SampleRow& row = rows.emplace_back(SampleRow{{}, begin, begin + size});
-    check(parser.VisitLastRow(cell_visitor([&](std::string_view cell) { row.cells.emplace_back(trimmed(cell)); })));
+    check(
+        parser.VisitLastRow(cell_visitor([&](std::string_view cell) { row.cells.emplace_back(cell_content(cell)); })));
     begin += size;
   }
   return rows;

@@ -52,6 +52,9 @@ class BlockReader {
 /// An InputError that names the line, unless the block is UTF-8.
 void check_utf8(const Block& block, std::string_view name);
 
+/// A cell without its padding, which may be of no-break or wide spaces, and without quotes that follow a space.
+std::string_view cell_content(std::string_view cell);
+
 struct SampleRow {
   std::vector<std::string> cells;  // Trimmed.
   size_t begin = 0;                // Offsets into the text.

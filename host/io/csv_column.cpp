@@ -5,6 +5,7 @@
 
 #include "data/csv_writer.hpp"
 #include "data/words.hpp"
+#include "io/csv_blocks.hpp"
 
 namespace foldboost {
 namespace {
@@ -117,15 +118,6 @@ bool parse_ids(ChunkSpace& space, NumberBuilder& numbers) {
   return true;
 }
 
-std::string_view word_in(std::string_view cell, bool exact) {
-  std::string_view word = trimmed(cell);
-  // Arrow takes quotes for part of the text when a space comes before them.
-  if (cell.starts_with(' ') && word.size() > 1 && word.starts_with('"') && word.ends_with('"')) {
-    word = word.substr(1, word.size() - 2);
-  }
-  return unguarded(word, exact);
-}
-
 }  // namespace
 
 Chunk CsvColumn::convert(ChunkSpace& space, const Spelling& spelling) const {
@@ -138,7 +130,7 @@ Chunk CsvColumn::convert(ChunkSpace& space, const Spelling& spelling) const {
     return chunk;
   }
   for (size_t row = 0; row < space.cells.size(); ++row) {
-    const std::string_view word = word_in(space.cells[row], exact_);
+    const std::string_view word = unguarded(cell_content(space.cells[row]), exact_);
     space.integers[row] = word.empty() ? TextBuilder::kNoWord : chunk.words.intern(word);
   }
   chunk.words.append(space.integers);

@@ -72,3 +72,32 @@ def test_a_zipped_european_export_equals_the_frame(convert, payments):
     with zipfile.ZipFile("export.zip", "a") as archive:
         archive.writestr("other.csv", "a\n1\n")
     assert "2 files" in convert("export.zip", "out.csv", status=2).stderr
+
+
+def test_any_padding_leaves_numbers_and_names_as_they_are(convert):
+    Path("padded.csv").write_text('"a", "b",c\u00a0\n1\u00a0, "2", "x"\n\u3000 3, "4",\u00a0x\n\u00a0, "",y\n')
+    convert("padded.csv", "out.parquet")
+    read = pq.read_table("out.parquet").drop_columns("rows").to_pydict()
+    assert read == {"a": [1, 3, None], "b": [2, 4, None], "c": ["x", "x", "y"]}
+
+
+@pytest.mark.parametrize(
+    ("form", "order"),
+    [
+        ("%d-%m-%y", None),
+        ("%m/%d/%y", None),
+        ("%y-%m-%d", "ymd"),
+        ("%y/%b/%d", "ymd"),
+        ("%a, %d %b %Y %H:%M:%S GMT", None),
+        ("%A, %B %d, %Y", None),
+        ("%Y年%m月%d日", None),
+        ("%Y%m%dT%H%M%SZ", None),
+    ],
+)
+def test_times_are_read_right_or_asked_about(convert, form, order):
+    moments = pd.date_range("2022-11-01", periods=200, freq="25h1min1s" if "%H" in form else "D")
+    pd.DataFrame({"t": moments.strftime(form), "x": 1}).to_csv("dated.csv", index=False)
+    if order:
+        assert f"--date-order {order}" in convert("dated.csv", "out.csv", "--time", "t", status=2).stderr
+    convert("dated.csv", "out.csv", "--time", "t", *(["--date-order", order] if order else []))
+    assert list(pd.read_csv("out.csv").t) == [moment.timestamp() for moment in moments]
