@@ -7,6 +7,7 @@
 #include "cli/options.hpp"
 #include "cli/workflows.hpp"
 #include "data/join.hpp"
+#include "jobs/run.hpp"
 #include "jobs/tables.hpp"
 
 namespace foldboost::cli {
@@ -116,6 +117,9 @@ Source read_for_model(const Arguments& arguments, const Model& model, std::span<
 
 void check_not_inputs(const Arguments& arguments, std::span<const std::filesystem::path> outputs) {
   Names inputs = arguments.operands();
+  for (const std::string& operand : arguments.operands()) {  // A run directory stands for its model.
+    inputs.push_back((std::filesystem::path(operand) / kModelFile).string());
+  }
   for (const char* option :
        {"join", "valid", "valid-join", "test", "test-join", "extra", "features", "params", "teacher", "drop-from"}) {
     extend(inputs, arguments.all(option));

@@ -1,6 +1,7 @@
 #include "jobs/run.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -36,6 +37,13 @@ void write_findings(const Findings& findings, Json& json) {
   if (findings.held_out) json["mean_held_out"] = *findings.held_out;
 }
 
+/// A blend has no model, and other programs write a metrics.json too.
+bool holds_run(const fs::path& folder) {
+  if (fs::exists(folder / kModelFile)) return true;
+  if (!fs::is_regular_file(folder / kMetricsFile)) return false;
+  return Json::parse(std::ifstream(folder / kMetricsFile), nullptr, false).contains("best_iterations");
+}
+
 }  // namespace
 
 std::string metrics_json(const Run& run) {
@@ -66,7 +74,7 @@ std::vector<fs::path> run_files(const fs::path& folder) {
 
 void check_run_folder(const fs::path& folder) {
   check_writable_folder(folder);
-  if (fs::exists(folder / kModelFile) || fs::exists(folder / kMetricsFile)) return;
+  if (holds_run(folder)) return;
   for (const fs::path& file : run_files(folder)) {
     if (fs::exists(file)) {
       throw InputError("{} is not from an earlier run, and this run would replace it; choose another folder",

@@ -1,5 +1,6 @@
 """Bad input ends with status 2 and a message that names the cause, and changes no file."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -117,15 +118,20 @@ def test_data(refused):
 def test_models_and_outputs(refused):
     Path("data").mkdir()
     Path("data/test.csv").write_text("the user's own")
+    shutil.copytree("data", "project")
+    Path("project/metrics.json").write_text('{"auc": 0.9}')
     cases = [
         ("predict cut.fbm train.csv --out p.csv", "cut.fbm", "damaged"),
         ("predict train.csv train.csv --out p.csv", "not a foldboost model"),
         ("predict run short.csv --out p.csv", "no column 'amount'"),
         ("predict run train.csv --fold 6 --out p.csv", "1, 2, 3, 4, 5"),
         ("predict run train.csv --out ./train.csv", "is an input"),
+        ("predict run train.csv --out run/model.fbm", "is an input"),
+        ("export run --fold 1 --out run/model.fbm", "is an input"),
         ("export run --out model.txt", "--fold"),
         (f"{CV} --test run/test.csv", "is an input"),
         ("cv train.csv --target fraud --out data", "not from an earlier run"),
+        ("cv train.csv --target fraud --out project", "not from an earlier run"),
         ("cv train.csv --target fraud --out short.csv/run", "short.csv"),
     ]
     check_all(refused, cases)
