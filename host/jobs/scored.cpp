@@ -4,12 +4,25 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "data/builders.hpp"
 #include "data/cells.hpp"
 #include "data/convert.hpp"
+#include "data/words.hpp"
 #include "jobs/task.hpp"
 
 namespace foldboost {
 namespace {
+
+/// The target of a run with two classes may have each in several cases.
+Column in_case_of(const Column& target, const Names& classes) {
+  if (!target.is_text() || classes.size() != 2) return target;
+  Names words = *target.dictionary;
+  for (std::string& word : words) {
+    const auto found = std::ranges::find(classes, ascii_lower(word), ascii_lower);
+    if (found != classes.end() && std::ranges::count(classes, word) == 0) word = *found;
+  }
+  return respell(target, std::move(words));
+}
 
 /// Each row's place among the classes, or NaN; with no classes, the numbers.
 std::vector<double> labels_of(const Column& target, const Names& classes) {
@@ -19,7 +32,7 @@ std::vector<double> labels_of(const Column& target, const Names& classes) {
   std::vector<double> class_of_word(named.dictionary->size());
   for (const uint32_t k : places) class_of_word[static_cast<size_t>(named.view[k])] = k;
 
-  const Column spelt = conform({{target}}, {&named, 1}).columns.front();
+  const Column spelt = conform({{in_case_of(target, classes)}}, {&named, 1}).columns.front();
   std::vector<double> labels = numbers_of(recode(spelt, named.dictionary));
   for (double& label : labels) label = is_missing(label) ? label : class_of_word[static_cast<size_t>(label)];
   return labels;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "base/error.hpp"
 #include "core/loss.hpp"
+#include "data/builders.hpp"
 #include "data/cells.hpp"
 #include "data/folds.hpp"
 #include "data/words.hpp"
@@ -40,6 +42,20 @@ struct Values {
   Rows rows;  // One with each value. Like `texts`, empty if there are too many to be classes.
   Names texts;
 };
+
+/// Yes, yes, No and no are two classes, not four. Each takes one of its spellings: `positive`, or else the first.
+Column with_cases_merged(const Column& target, const std::string& positive) {
+  if (!target.is_text() || target.dictionary->size() > kMostClasses) return target;
+  Names words = *target.dictionary;
+  std::map<std::string, std::string> spellings;
+  for (const std::string& word : words) {
+    std::string& spelling = spellings[ascii_lower(word)];
+    if (spelling.empty() || word == positive) spelling = word;
+  }
+  if (spellings.size() != 2) return target;
+  for (std::string& word : words) word = spellings.at(ascii_lower(word));
+  return respell(target, std::move(words));
+}
 
 bool are_opposites(const std::string& positive, const std::string& negative) {
   return std::ranges::any_of(kOpposites, [&](const auto& pair) {
@@ -165,8 +181,10 @@ void check_times(const Column& time, std::string_view source) {
 }
 
 Target encode_target(const Column& target, const std::string& positive, const ParamList& params) {
-  const Values values(target);
   const std::string* named = last_value(params, "objective");
+  const bool is_multiclass = named != nullptr && parse_objective(*named) == Objective::kMulticlass;
+  const Column classes = is_multiclass ? target : with_cases_merged(target, positive);
+  const Values values(classes);
   if (values.ranks.count == 1 && (named == nullptr || is_classification(parse_objective(*named)))) {
     throw InputError("the target '{}' has only one value, '{}'", target.name, values.texts[0]);
   }
@@ -184,7 +202,8 @@ Target encode_target(const Column& target, const std::string& positive, const Pa
 }
 
 Column target_for_features(const Column& target, const std::string& positive) {
-  const Values values(target);
+  const Column classes = with_cases_merged(target, positive);
+  const Values values(classes);
   return values.ranks.count == 2 || !positive.empty() ? binary_target(values, positive).column : target;
 }
 

@@ -247,6 +247,17 @@ def test_a_new_run_leaves_no_file_of_the_earlier_one(foldboost, cv, payments):
     assert not Path("run/test.csv").exists()
 
 
+def test_a_class_in_two_cases_is_one_class(foldboost, cv, payments):
+    cv(payments)
+    expected = pd.read_csv("run/oof.csv").prediction
+    for words, options in [(["no", "yes"], []), (["legit", "fraud"], ["--positive", "fraud"])]:
+        labels = pd.Series(np.take(words, payments.fraud))
+        cv(payments.assign(fraud=labels.where(payments.id % 2 == 0, labels.str.title())), *options)
+        assert pd.read_csv("run/oof.csv").prediction.equals(expected)
+        foldboost("blend", "run", "run", "--out", "mix")
+        assert metrics("mix")["mean"] == pytest.approx(metrics()["mean"])
+
+
 def test_a_terminal_gets_a_bar_and_stdout_the_scores(foldboost, payments):
     payments.to_csv("train.csv", index=False)
     screen, terminal = pty.openpty()
