@@ -54,6 +54,10 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::show(const JobProgress& progress) {
   const Clock::time_point now = Clock::now();
   if (progress.stage != "train") return;
+  if (progress.round == 0) {  // The time left follows from the pace of training, not of what came before it.
+    if (!last_shown_) start_ = now;
+    return;
+  }
   if (last_shown_ && now - *last_shown_ < (on_terminal_ ? kTerminalPause : kLogPause)) return;
   last_shown_ = now;
 

@@ -106,6 +106,7 @@ class Runner {
     std::vector<FitResult> results(fits.size());
     Batch batch(context_.backend(), std::move(fits));
     const auto report = [&] { context_.progress(progress(batch.status(), begin, end)); };
+    report();
     batch.run(report);
     report();
     for (size_t i = 0; i < results.size(); ++i) results[i] = batch.take_result(i);
