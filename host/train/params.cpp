@@ -63,10 +63,11 @@ void read_param(Params& params, std::string_view name, std::string_view text) {
   }
 }
 
-std::vector<Metric> default_metrics(Objective objective) {
+/// `spelling` is the objective as it was given: as in LightGBM, "rmse" and "l2" are one loss with two metrics.
+std::vector<Metric> default_metrics(Objective objective, std::string_view spelling) {
   if (objective == Objective::kBinary) return {Metric::kAuc};
   Params params;  // Every other objective's name is also its metric's, and "custom" names none.
-  read_param(params, "metric", objective_name(objective));
+  read_param(params, "metric", objective == Objective::kL2 ? spelling : objective_name(objective));
   return params.metrics;
 }
 
@@ -125,7 +126,8 @@ Params parse_params(const ParamList& given) {
   Params params;
   for (const auto& [canonical, pair] : last) read_param(params, pair->first, pair->second);
   if (!last.contains("metric") || bare_word(last["metric"]->second).empty()) {
-    params.metrics = default_metrics(params.loss.objective);
+    params.metrics =
+        default_metrics(params.loss.objective, last.contains("objective") ? last["objective"]->second : "l2");
   }
   if (!last.contains("max_delta_step") && is_classification(params.loss.objective)) {
     params.tree.max_delta_step = kClassificationStepCap;

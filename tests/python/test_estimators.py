@@ -77,3 +77,13 @@ def test_bad_labels_and_parameters_are_named():
         model.fit(x, y, eval_set=[(x, y + 1)])
     with pytest.raises(fb.InputError, match="unknown parameter 'num_leafs'"):
         model.set_params(num_leafs=3).fit(x, y)
+
+
+@pytest.mark.parametrize("objective", ["rmse", "l2_root", "mse", lambda y, scores: (scores - y, np.ones(len(y)))])
+def test_a_regressors_default_metric_is_lightgbms(objective):
+    (x, y), (valid_x, valid_y) = matrix("regression", 300), matrix("regression", 300, seed=1)
+    ours, theirs = (
+        engine.LGBMRegressor(objective=objective, n_estimators=3, **QUIET).fit(x, y, eval_X=valid_x, eval_y=valid_y)
+        for engine in (fb, lightgbm)
+    )
+    assert ours.best_score_["valid_0"] == pytest.approx(dict(theirs.best_score_["valid_0"]), rel=1e-3)

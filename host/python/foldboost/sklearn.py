@@ -148,14 +148,17 @@ class FoldBoostModel(BaseEstimator):
                 Dataset(valid_x, self._labels(target), weight=weight, init_score=_item(eval_init_score, i))
             )
 
-        params = self._engine_params([each for each in listed(eval_metric) if isinstance(each, str)])
+        metrics = sorted(eval_metric, key=str) if isinstance(eval_metric, set) else listed(eval_metric)
+        params = self._engine_params([each for each in metrics if not callable(each)])
+        if callable(params["objective"]) and isinstance(self, RegressorMixin) and not metrics:
+            params.setdefault("metric", "l2")
         curves: dict[str, dict[str, list[float]]] = {}
         booster = train(
             params,
             training,
             valid_sets=valid_sets,
             valid_names=eval_names,
-            feval=[_from_labels(each) for each in listed(eval_metric) if callable(each)],
+            feval=[_from_labels(each) for each in metrics if callable(each)],
             init_model=init_model.booster_ if isinstance(init_model, FoldBoostModel) else init_model,
             callbacks=[*(callbacks or ()), record_evaluation(curves)],
         )
