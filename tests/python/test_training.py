@@ -210,3 +210,20 @@ def test_models_pickle_exactly():
     pickled = pickle.dumps(model)
     np.testing.assert_array_equal(pickle.loads(pickled).predict(table), model.predict(table))
     assert pickle.dumps(fb.train(BINARY, fb.Dataset(table, y), 5)) == pickled
+
+
+def test_a_callback_that_keeps_the_folds_models_gets_the_best_round():
+    kept = []
+    callbacks = [fb.early_stopping(3, verbose=False), lambda env: kept.append(env.model)]
+    curves = fb.cv({**BINARY, "learning_rate": 0.5}, fb.Dataset(X, Y), 100, nfold=2, callbacks=callbacks)
+    best, fold = len(curves["valid binary_logloss-mean"]), kept[0].boosters[0]
+    assert kept[0].best_iteration == best == fold.current_iteration() - 3
+    np.testing.assert_array_equal(fold.predict(X), fold.predict(X, num_iteration=best))
+
+
+def test_predict_refuses_a_parameter_that_it_would_ignore():
+    model = fb.train(BINARY, fb.Dataset(X, Y), 3)
+    np.testing.assert_array_equal(model.predict(X, n_jobs=2, verbose=-1), model.predict(X))
+    for params, message in [({"n_estimators": 1}, "did you mean 'num_iteration'"), ({"device": "cuda"}, "'device'")]:
+        with pytest.raises(fb.InputError, match=message):
+            model.predict(X, **params)

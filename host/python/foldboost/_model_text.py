@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from foldboost._columns import Array
 from foldboost._native import Forest, InputError
 from foldboost._schema import Schema
 
@@ -13,14 +14,32 @@ _LEVELS = "\npandas_categorical:"
 # LightGBM skips this line. It has the names as they were given, and which inputs the levels are for.
 _SCHEMA = "\nfoldboost_columns:"
 
+_END_OF_TREES = "\nend of trees\n"
 
-def write_model(forest: Forest, schema: Schema, levels: list[list[Any]]) -> str:
+
+def importance_of(forest: Forest, importance_type: str, rounds: int) -> Array:
+    if importance_type not in ("split", "gain"):
+        raise InputError(f"importance_type must be 'split' or 'gain', not '{importance_type}'")
+    gain, splits = forest.importance(rounds)
+    return gain if importance_type == "gain" else splits
+
+
+def _with_importance(text: str, values: Array) -> str:
+    """Lists the inputs that are used, as LightGBM does: in whole numbers, and the greatest first."""
+    names = text.partition("\nfeature_names=")[2].partition("\n")[0].split(" ")
+    ranked = sorted(zip(names, map(int, values), strict=True), key=lambda pair: -pair[1])
+    lines = "".join(f"{name}={value}\n" for name, value in ranked if value > 0)
+    return text.replace(_END_OF_TREES, f"{_END_OF_TREES}\nfeature_importances:\n{lines}", 1)
+
+
+def write_model(forest: Forest, schema: Schema, levels: list[list[Any]], importance_type: str) -> str:
     text, maps = forest.to_lightgbm()
     for name in json.loads(maps)["categories"]:
         raise InputError(
             f"LightGBM's format cannot hold the categories of '{name}', which are not all whole numbers from 0 to "
             "2^31; train on it as a pandas category, or pickle the model"
         )
+    text = _with_importance(text, importance_of(forest, importance_type, forest.rounds))
     columns = {"names": schema.names, "sources": schema.sources, "levels": sorted(schema.levels)}
     return f"{text.rpartition(_LEVELS)[0]}{_SCHEMA}{json.dumps(columns)}\n{_LEVELS}{json.dumps(levels)}\n"
 

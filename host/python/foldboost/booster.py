@@ -15,7 +15,7 @@ from foldboost import _native
 from foldboost._columns import Array, Data, is_sparse, out_of_memory
 from foldboost._dump import dump, node_rows
 from foldboost._fits import ALL_ROUNDS, Fit, Fits, Metric, Objective
-from foldboost._model_text import read_model, write_model
+from foldboost._model_text import importance_of, read_model, write_model
 from foldboost._native import Forest, InputError
 from foldboost._params import canonical, parse
 from foldboost._schema import Schema
@@ -23,6 +23,14 @@ from foldboost.callback import EvalResult
 from foldboost.dataset import Dataset
 
 _SPARSE_CELLS_AT_ONCE = 1 << 24
+
+
+def _predicting_threads(params: Mapping[str, Any], default: int) -> int:
+    given = canonical(params)
+    for name in sorted(given.keys() - {"num_threads", "verbosity", *_native.inert_params()}):
+        hint = "; did you mean 'num_iteration'?" if name == "num_iterations" else ""
+        raise InputError(f"predict does not take the parameter '{name}'{hint}")
+    return parse({"num_threads": default, **given}).num_threads
 
 
 class Booster:
@@ -103,7 +111,7 @@ class Booster:
         """
         forest = self._forest
         first, count = self._rounds(start_iteration, num_iteration)
-        threads = parse(canonical(params)).num_threads if params else self._threads
+        threads = _predicting_threads(params, self._threads) if params else self._threads
         width = forest.outputs
         if pred_leaf:
             width *= max(min(count, forest.rounds - first), 0)
@@ -129,10 +137,7 @@ class Booster:
 
     def feature_importance(self, importance_type: str = "split", iteration: int | None = None) -> Array:
         """For each input, its number of splits or, for "gain", their total gain."""
-        if importance_type not in ("split", "gain"):
-            raise InputError(f"importance_type must be 'split' or 'gain', not '{importance_type}'")
-        gain, splits = self._forest.importance(self._rounds(0, iteration)[1])
-        return gain if importance_type == "gain" else splits
+        return importance_of(self._forest, importance_type, self._rounds(0, iteration)[1])
 
     def feature_name(self) -> list[str]:
         return list(self._schema.names)
@@ -162,7 +167,7 @@ class Booster:
     ) -> str:
         """The model in LightGBM's text format, by default up to the best round."""
         forest = self._forest.cut(*self._rounds(start_iteration, num_iteration))
-        return write_model(forest, self._schema, self.pandas_categorical)
+        return write_model(forest, self._schema, self.pandas_categorical, importance_type)
 
     def save_model(
         self,
@@ -175,9 +180,17 @@ class Booster:
         _native.write_file(os.fspath(filename), self.model_to_string(num_iteration, start_iteration, importance_type))
         return self
 
-    def dump_model(self, num_iteration: int | None = None, start_iteration: int = 0) -> dict[str, Any]:
+    def dump_model(
+        self, num_iteration: int | None = None, start_iteration: int = 0, importance_type: str = "split"
+    ) -> dict[str, Any]:
         """The trees as nested dictionaries, under LightGBM's keys."""
-        columns = {"feature_names": self.feature_name(), "pandas_categorical": self.pandas_categorical}
+        forest = self._forest.cut(*self._rounds(start_iteration, num_iteration))
+        values = importance_of(forest, importance_type, forest.rounds).tolist()
+        columns = {
+            "feature_names": self.feature_name(),
+            "feature_importances": {name: v for name, v in zip(self._schema.names, values, strict=True) if v > 0},
+            "pandas_categorical": self.pandas_categorical,
+        }
         return dump(self.model_to_string(num_iteration, start_iteration)) | columns
 
     def trees_to_dataframe(self) -> Any:

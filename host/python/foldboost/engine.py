@@ -121,9 +121,10 @@ def cv(
 
     kept = best - first if best > 0 else None
     result: dict[str, Any] = {f"{s} {name}": curve[:kept] for s in curves for name, curve in curves[s].items()}
+    for booster in model.boosters:  # A callback may have kept the model, even if it is not returned.
+        booster.best_iteration = model.best_iteration = best or -1
     if return_cvbooster:
-        for booster in model.boosters:
-            booster.free_dataset().best_iteration = model.best_iteration = best or -1
+        model.free_dataset()
         result["cvbooster"] = model
     return result
 
