@@ -26,7 +26,8 @@ LightGBM's; [Coming from LightGBM](lightgbm.md) lists what differs. Any other na
 
 ## Not supported
 
-These are refused by name, unless they have the value with which LightGBM ignores them too.
+These are refused by name, unless they have the value with which LightGBM ignores them too. `categorical_feature`
+works with `Dataset` and the estimators; jobs take `--categorical` instead.
 
 {unsupported}
 """

@@ -165,7 +165,7 @@ std::string_view inert_param_names() {
          "two_round_loading use_two_round_loading precise_float_parser data_random_seed data_seed drop_seed "
          "objective_seed use_quantized_grad num_grad_quant_bins quant_train_renew_leaf stochastic_rounding gpu_use_dp "
          "gpu_platform_id first_metric_only metric_freq output_freq is_provide_training_metric training_metric "
-         "is_training_metric train_metric silent";
+         "is_training_metric train_metric silent is_pre_partition save_binary is_save_binary is_save_binary_file";
 }
 
 }  // namespace foldboost

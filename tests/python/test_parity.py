@@ -239,3 +239,23 @@ def test_a_cut_file_is_an_error_and_crlf_loads():
         for length in [*range(0, len(text) - 2, 53), *range(text.index("end of trees"), len(text) - 2, 7)]:
             with pytest.raises(fb.InputError):
                 fb.Booster(model_str=text[:length]).predict(table)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_aliases_the_one_that_lightgbm_takes_wins(order):
+    x, y = matrix("regression", 300)
+    params = {**QUIET, "save_binary": True, **dict([("min_child_samples", 99), ("min_data", 5)][::order])}
+    ours, theirs = (engine.train(params, engine.Dataset(x, y), 1).predict(x) for engine in (fb, lightgbm))
+    assert len(set(ours)) == len(set(theirs)) == 31
+
+
+@pytest.mark.parametrize("kind", ["split", "gain"])
+def test_saved_importance_is_lightgbms(kind):
+    x, y = matrix("regression", 300)
+    ours = fb.train(QUIET, fb.Dataset(x, y), 3)
+    theirs = lightgbm.Booster(model_str=ours.model_to_string())
+    texts = [each.model_to_string(2, importance_type=kind) for each in (ours, theirs)]
+    listed = [text.split("feature_importances:")[1].split("\n\n")[0] for text in texts]
+    assert listed[0] == listed[1] != ""
+    dumped = [each.dump_model(2, importance_type=kind)["feature_importances"] for each in (ours, theirs)]
+    assert dumped[0] == pytest.approx(dumped[1], abs=0.999)

@@ -10,13 +10,17 @@ from foldboost import _native
 
 
 def canonical(params: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The parameters that are not None, under their main names. As in LightGBM, a main name beats an alias."""
-    result: dict[str, Any] = {}
-    for name, value in (params or {}).items():
+    """The parameters that are not None, under their main names.
+
+    As in LightGBM, a main name beats an alias, and a shorter alias beats a longer one.
+    """
+    given = params or {}
+    chosen: dict[str, str] = {}
+    for name, value in given.items():
         main = _native.canonical_param(name)
-        if value is not None and (name == main or main not in result):
-            result[main] = value
-    return result
+        if value is not None:
+            chosen[main] = min(name, chosen.get(main, name), key=lambda each: (each != main, len(each), each))
+    return {main: given[name] for main, name in chosen.items()}
 
 
 def text_of(value: Any) -> str:
