@@ -101,6 +101,9 @@ def test_mistakes_are_named(tmp_path):
         (TABLE, {"fold": 3}, TypeError, "did you mean 'folds'"),
         (TABLE, {"time": "tim"}, fb.InputError, "did you mean 'time'"),
         (TABLE.to_numpy(), {}, fb.InputError, "pandas, Polars or Arrow"),
+        (TABLE, {"test_join": TABLE}, fb.InputError, "test_join= needs test="),
+        (TABLE, {"valid_join": TABLE}, fb.InputError, "valid_join= needs valid="),
+        (TABLE, {"on": "id"}, fb.InputError, "on= needs join="),
         (odd, {}, fb.InputError, "column 'odd'"),
     ]:
         with pytest.raises(error, match=message):

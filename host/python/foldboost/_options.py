@@ -63,6 +63,7 @@ TRAINING_OPTIONS = (
 )
 _COLUMN_OPTIONS = ("id", "time", "weight", "extra_target", "uid")
 _FOLD_OPTIONS = ("folds", "gap", "group", "fold_column", "fold_seed")
+_NEEDS = {"test_join": "test", "valid_join": "valid", "on": "join"}
 
 
 def listed(items: Any) -> list[Any]:
@@ -92,6 +93,9 @@ class Request:
         for name in options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unknown option '{name}'{_native.suggestion(name, list(Options.__annotations__))}")
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        for name, needed in _NEEDS.items():
+            if name in given and needed not in given:
+                raise _native.InputError(f"{name}= needs {needed}=")
         self._given, self._data = given, data
         self.params = canonical(params) | canonical(
             {"device": given.get("device"), "num_threads": given.get("threads")}
