@@ -97,3 +97,15 @@ def test_the_plots_of_a_study():
         "much",
         "little",
     ]
+
+
+def test_the_plots_of_an_estimator():
+    x = FRAME[["x", "t", "w"]].rename(columns={"x": "$x^$"})
+    model = fb.LGBMClassifier(n_estimators=5, importance_type="gain").fit(x, FRAME.y, eval_set=[(x, FRAME.y)])
+    axes = fb.plot_importance(model, max_num_features=2)
+    assert [bar.get_width() for bar in axes.patches] == sorted(model.feature_importances_)[-2:]
+    assert axes.get_yticklabels()[-1].get_text() == "$x^$"
+    axes.figure.canvas.draw()
+    assert list(fb.plot_metric(model).lines[0].get_ydata()) == model.evals_result_["valid_0"]["binary_logloss"]
+    with pytest.raises(fb.InputError, match="no curve of 'auc'"):
+        fb.plot_metric(model.evals_result_, "auc")

@@ -25,6 +25,8 @@ from foldboost.workflows import Screening, blend, load_run, screen
 if TYPE_CHECKING:
     from foldboost import plots as plots
     from foldboost._report import report as report
+    from foldboost.plotting import plot_importance as plot_importance
+    from foldboost.plotting import plot_metric as plot_metric
     from foldboost.sklearn import FoldBoostClassifier, FoldBoostRegressor
     from foldboost.sweeps.api import optuna_pruning as optuna_pruning
     from foldboost.sweeps.api import sweep as sweep
@@ -69,14 +71,16 @@ _LAZY = {
     "LGBMClassifier": ("sklearn", "FoldBoostClassifier"),
     "LGBMRegressor": ("sklearn", "FoldBoostRegressor"),
     "optuna_pruning": ("sweeps.api", "optuna_pruning"),
+    "plot_importance": ("plotting", "plot_importance"),
+    "plot_metric": ("plotting", "plot_metric"),
     "report": ("_report", "report"),
     "sweep": ("sweeps.api", "sweep"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return importlib.import_module("foldboost.plots")
+    if name in ("plots", "plotting", "sklearn"):
+        return importlib.import_module(f"foldboost.{name}")
     if name not in _LAZY:
         raise AttributeError(f"module 'foldboost' has no attribute '{name}'")
     module, attribute = _LAZY[name]
