@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "data/category_check.hpp"
 #include "data/cells.hpp"
 #include "data/convert.hpp"
 #include "jobs/explain.hpp"
@@ -34,6 +35,7 @@ Names choose_inputs(Task& task, const Table& train, const features::Program& pro
   const size_t columns = train.columns.size();
   for (size_t i = 0; i < names.size(); ++i) {
     if (dropped[i] || (i < columns && contains(roles, names[i]))) continue;
+    if (i < columns && categorical[i]) check_categories_differ(train.columns[i]);
     i < columns ? raw.push_back(names[i]) : task.feature_inputs.push_back(i - columns);
     task.categorical.push_back(categorical[i] ||
                                (i < columns ? train.columns[i].is_text() : program.outputs()[i - columns].is_text));

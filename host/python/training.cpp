@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "data/category_check.hpp"
 #include "jobs/device.hpp"
 #include "model/forest.hpp"
 #include "python/bindings.hpp"
@@ -33,6 +34,10 @@ Bins make_bins(const std::vector<std::vector<SetArgument>>& fits, const std::vec
   }
   const bool follows_data = holder != kHost && (params.device == "auto" || params.device == "cuda");
   return unlocked(params.num_threads, [&] {
+    const Table& training = *fits.at(0).at(0).first;  // Folds share their table.
+    for (size_t i = 0; i < categorical.size(); ++i) {
+      if (categorical[i]) check_categories_differ(training.columns[i]);
+    }
     std::shared_ptr<Backend> backend =
         open_device(follows_data ? "cuda:" + std::to_string(holder) : params.device).backend;
     if (holder != kHost && backend->device() != holder) {

@@ -199,3 +199,15 @@ def test_rows_that_do_not_suit_the_model_are_an_error():
         with pytest.raises(fb.InputError, match=message):
             model.predict(data)
     assert model.predict(table[:0]).shape == (0,)
+
+
+def test_large_ids_are_never_merged_into_one_category():
+    steps = np.arange(600) % 3
+    close, apart = (pd.DataFrame({"card": 2**60 + steps * gap, "y": steps % 2}) for gap in (1, 2**20))
+    params = {**PARAMS, "objective": "binary", "num_iterations": 2}
+    with pytest.raises(fb.InputError, match=f"categories {2**60} and {2**60 + 1} of column 'card'"):
+        fb.train(params, fb.Dataset(close[["card"]], close.y, categorical_feature=["card"]))
+    with pytest.raises(fb.InputError, match="too large to tell apart"):
+        fb.cross_validate(close.astype({"card": "category"}), "y", params)
+    assert fb.cross_validate(apart, "y", params, categorical="card").score == 1
+    assert fb.cross_validate(close, "y", params, features="exact = key(card)").score == 1
