@@ -227,3 +227,9 @@ def test_predict_refuses_a_parameter_that_it_would_ignore():
     for params, message in [({"n_estimators": 1}, "did you mean 'num_iteration'"), ({"device": "cuda"}, "'device'")]:
         with pytest.raises(fb.InputError, match=message):
             model.predict(X, **params)
+
+
+def test_a_metric_that_starts_as_nan_does_not_pin_the_best_round():
+    values = iter([np.nan, np.nan, 0.1, 0.3, np.nan, 0.2, 0.2])
+    arguments = {"feval": lambda *_: ("rho", next(values), True), "callbacks": [fb.early_stopping(3, verbose=False)]}
+    assert fb.train(BINARY, fb.Dataset(X, Y), 20, [fb.Dataset(VALID_X, VALID_Y)], **arguments).best_iteration == 4

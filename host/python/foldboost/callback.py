@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -138,7 +139,9 @@ class EarlyStopping(CurveCallback):
             self._start(env)
         for best in self._bests:
             now, before = results[best.position], best.results[best.position]
-            if (now.metric_value - before.metric_value) * (1 if now.maximize else -1) > self.min_delta:
+            gain = (now.metric_value - before.metric_value) * (1 if now.maximize else -1)
+            # A metric such as a correlation may be NaN in the first rounds, and no number compares above that.
+            if gain > self.min_delta or (math.isnan(before.metric_value) and not math.isnan(now.metric_value)):
                 best.iteration, best.results = env.iteration, results
             if env.iteration - best.iteration >= self.patience:
                 self._stop(best, "Early stopping")
