@@ -124,6 +124,16 @@ FB_HD Leaf<double> child_leaf(const TreeContext& tree, const Branch& parent, con
   return exact_leaf(tree, rule, sums);
 }
 
+/// More than any split gains by chance where all rows have one gradient, and differ only in how it was rounded.
+/// Rounding has a variance of at most a quarter of a quantum squared, so this is seven standard deviations.
+FB_HD double noise_gain(const TreeContext& tree, const Branch& branch) {
+  constexpr double kSquaredQuanta = 12;
+  const double from_g = tree.scale.g_unit();
+  const double from_h = tree.scale.h_unit() * branch.value;
+  const double curvature = static_cast<double>(branch.sums.h) * tree.scale.h_unit() + tree.settings.lambda_l2;
+  return kSquaredQuanta * (from_g * from_g + from_h * from_h) * branch.rows / curvature;
+}
+
 /// The branch's split, from the best candidate of all its columns; none if it gains too little.
 /// `missing_left` is missing_goes_left() for a numeric candidate, and false for a categorical one.
 FB_HD Split accept(const TreeContext& tree, const Branch& branch, const Candidate& best, bool missing_left) {
@@ -138,7 +148,8 @@ FB_HD Split accept(const TreeContext& tree, const Branch& branch, const Candidat
   split.gain = left.score + right.score - before;
   // Where both children stop at the same cap, the gain is no more than the rounding of that sum.
   constexpr double kRoundingError = 1e-14;
-  return split.gain > greater(tree.settings.min_gain_to_split, kRoundingError * magnitude(before)) ? split : Split{};
+  const double least = greater(kRoundingError * magnitude(before), noise_gain(tree, branch));
+  return split.gain > greater(tree.settings.min_gain_to_split, least) ? split : Split{};
 }
 
 /// One child of the branch at `parent_index`, not yet searched. `monotone` is the constraint of the split's column.

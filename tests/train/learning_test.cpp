@@ -32,6 +32,17 @@ TEST(Learning, ASplitFollowsLightGbmsFormulas) {
   EXPECT_DOUBLE_EQ(tree.node_gains[0], 49.0 / 6 + 121.0 / 5 - 9.0 / 9);
 }
 
+TEST(Learning, APureLeafIsNotSplitOnRoundingNoise) {
+  std::vector<double> x(30'000);
+  std::vector<double> labels(x.size());
+  for (size_t row = 0; row < x.size(); ++row) labels[row] = (x[row] = static_cast<double>(row % 200)) < 37 ? 1 : 0;
+  for (const char* objective : {"regression", "binary"}) {
+    const FitResult result =
+        fit(reference::single_column_case(x, labels, {{"objective", objective}, {"num_iterations", "20"}}));
+    for (const Tree& tree : result.forest.trees) EXPECT_EQ(tree.nodes.size(), 1) << objective;
+  }
+}
+
 TEST(Learning, RarePositivesDoNotDiverge) {
   Case one = make_case(1, {120'000, std::vector(8, kContinuous)}, {{"objective", "regression"}});
   for (Targets& set : one.targets) {
