@@ -72,6 +72,7 @@ Arguments::Arguments(const Command& command, std::span<const char* const> words)
       if (option.value.empty() && has(option.name) && !parsed[option.name].as<bool>()) values_.erase(option.name);
     }
   }
+  if (text("out") == "-") throw InputError("--out needs a path: results cannot be written to standard output ('-')");
   operands_ = parsed.unmatched();
   for (const std::string& word : operands_) {
     if (word.size() > 1 && word.starts_with('-')) {

@@ -24,6 +24,7 @@ ReadOptions training_options(const Arguments& arguments, const DataOptions& data
   ReadOptions options = read_options(arguments);
   options.exact = given({data.id});
   options.numeric = given({data.time, data.weight, folds.fold_column});
+  options.labels = given({data.target, data.extra_target});
   options.dropped = data.drop;
   options.categorical = data.categorical;
   extend(options.categorical, given({folds.group, data.uid}));  // Groups and keys may mix numbers and words.
@@ -68,8 +69,10 @@ class Follower {
   std::string id_;
 };
 
-Source read_source(const std::string& path, const Arguments& arguments, const ReadOptions& options) {
+Source read_source(const std::string& path, const Arguments& arguments, ReadOptions options, const Names& keys = {}) {
   Source source{read_table(path, options)};
+  // A model knows a key's kind in the left table only. A joined table's is found as it was in training.
+  std::erase_if(options.expected, [&](const Column& field) { return std::ranges::count(keys, field.name) != 0; });
   for (const std::string& join : arguments.all("join")) source.joins.push_back(read_table(join, options));
   return source;
 }
@@ -97,7 +100,8 @@ Source read_for_model(const Arguments& arguments, const Model& model, std::span<
   ReadOptions options = read_options(arguments);
   options.exact = options.wanted = given({model.id});
   for (const Names& keys : on.empty() ? model.join_keys : on) extend(options.categorical, keys);
-  extend(options.wanted, options.categorical);
+  const Names key_names = options.categorical;
+  extend(options.wanted, key_names);
 
   // A join renames a column whose name is taken, so files that share such a name are read as they come, and
   // predict() gives each its kind afterwards.
@@ -112,7 +116,7 @@ Source read_for_model(const Arguments& arguments, const Model& model, std::span<
   extend(options.categorical, shared);
   std::ranges::copy_if(model.schema, std::back_inserter(options.expected),
                        [&](const Column& field) { return std::ranges::count(shared, field.name) == 0; });
-  return read_source(arguments.operands()[1], arguments, options);
+  return read_source(arguments.operands()[1], arguments, options, key_names);
 }
 
 void check_not_inputs(const Arguments& arguments, std::span<const std::filesystem::path> outputs) {

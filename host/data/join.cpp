@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "data/cells.hpp"
+#include "data/codes.hpp"
 #include "data/words.hpp"
 
 namespace foldboost {
@@ -44,6 +45,16 @@ struct Keys {
     }
   }
 };
+
+/// Of 007 and 7, the number 7 is the second. The first is then missing, which matches nothing.
+Column without_padded_twins(const Column& column) {
+  auto words = std::make_shared<Dictionary>(*column.dictionary);
+  std::erase_if(*words, [&](const std::string& word) {
+    const std::optional<int64_t> whole = is_padded(word) ? parse_integer(word) : std::nullopt;
+    return whole && std::ranges::binary_search(*column.dictionary, std::to_string(*whole));
+  });
+  return recode(column, std::move(words));
+}
 
 std::string key_text(const Table& table, std::span<const std::string> keys, size_t row) {
   std::string text;
@@ -99,7 +110,8 @@ Rows match_rows(const Table& left, const Table& right, std::span<const std::stri
     const Column& theirs = right.at(keys[k]);
     const bool both_text = ours.is_text() && theirs.is_text();
     wanted.set(k, both_text ? recode(ours, theirs.dictionary) : ours, ours.is_text() && !both_text);
-    offered.set(k, theirs, theirs.is_text() && !both_text);
+    const bool parse_theirs = theirs.is_text() && !both_text;
+    offered.set(k, parse_theirs ? without_padded_twins(theirs) : theirs, parse_theirs);
   }
 
   const auto key_of = [&](uint32_t row) { return offered[row]; };

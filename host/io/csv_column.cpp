@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "data/codes.hpp"
 #include "data/csv_writer.hpp"
 #include "data/words.hpp"
 #include "io/csv_blocks.hpp"
@@ -123,8 +124,8 @@ bool parse_ids(ChunkSpace& space, NumberBuilder& numbers) {
 Chunk CsvColumn::convert(ChunkSpace& space, const Spelling& spelling) const {
   Chunk chunk;
   if (is_mixed_) return chunk;
-  chunk.is_words =
-      all_.is_words || !(exact_ ? parse_ids(space, chunk.numbers) : NumberParser(space, spelling).parse(chunk.numbers));
+  chunk.is_words = all_.is_words || (keeps_zeros_ && std::ranges::any_of(space.cells, is_padded, trimmed)) ||
+                   !(exact_ ? parse_ids(space, chunk.numbers) : NumberParser(space, spelling).parse(chunk.numbers));
   if (!chunk.is_words) {
     chunk.is_blank = std::ranges::all_of(space.cells, [](std::string_view cell) { return trimmed(cell).empty(); });
     return chunk;

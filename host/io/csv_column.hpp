@@ -29,8 +29,8 @@ struct ChunkSpace {
 
 class CsvColumn {
  public:
-  /// `exact` is for ids, whose only numbers are integers in their shortest spelling.
-  CsvColumn(bool exact, bool is_words) : exact_(exact) {
+  /// `exact` is for ids, whose only numbers are integers in their shortest spelling. With `keeps_zeros`, 007 is a word.
+  CsvColumn(bool exact, bool keeps_zeros, bool is_words) : exact_(exact), keeps_zeros_(keeps_zeros) {
     all_.is_words = is_words;
     all_.is_blank = true;
   }
@@ -48,6 +48,7 @@ class CsvColumn {
 
  private:
   bool exact_;
+  bool keeps_zeros_;
   bool is_mixed_ = false;
   Chunk all_;
 };

@@ -48,6 +48,16 @@ Cut best_cut(std::string_view text, char given) {
   return best;
 }
 
+/// A row that is one cell short, above rows that all end in a separator: the header, unless a row before it is.
+SampleRow* short_header(Cut& cut) {
+  const auto ends_in_separator = [&](const SampleRow& row) {
+    return row.cells.size() == cut.columns && row.cells.back().empty();
+  };
+  const auto found = std::find_if_not(cut.rows.rbegin(), cut.rows.rend(), ends_in_separator);
+  if (found == cut.rows.rbegin() || found == cut.rows.rend()) return nullptr;
+  return found->cells.size() + 1 == cut.columns && !found->cells[0].starts_with('#') ? &*found : nullptr;
+}
+
 /// The first row that is not a title: those fill few cells, whether or not a spreadsheet padded them.
 size_t first_table_row(const Cut& cut) {
   size_t fullest = 0;
@@ -109,8 +119,11 @@ Layout find_layout(const Block& sample, const ReadOptions& options, std::string_
   check_utf8(sample, file);
   if (sample.text.empty()) throw InputError("{} is empty", file);
   const size_t start = offset_of_line(sample, options.header_line.value_or(1), file);
-  const Cut cut = best_cut(std::string_view(sample.text).substr(start), options.separator);
+  Cut cut = best_cut(std::string_view(sample.text).substr(start), options.separator);
   if (cut.rows.empty()) throw InputError("{} is empty", file);
+  const bool has_header = options.header_line != 0;
+  SampleRow* const padded = has_header ? short_header(cut) : nullptr;
+  if (padded != nullptr) padded->cells.emplace_back();  // So that it is not taken for a title.
   const size_t titles = options.header_line ? 0 : first_table_row(cut);
   const std::span rows = std::span(cut.rows).subspan(titles);
   const SampleRow& first = rows.front();
@@ -127,11 +140,11 @@ Layout find_layout(const Block& sample, const ReadOptions& options, std::string_
       options.note(fmt::format("{}: the header is taken to be line {}; --header-line names another", file, line));
     }
   }
-  const bool has_header = options.header_line != 0;
-  Layout layout{cut.separator, options.spelling.decimal, {}, start + (has_header ? first.end : 0)};
+  Layout layout{cut.separator, options.spelling.decimal, {}, start + (has_header ? first.end : 0), padded == &first};
   for (const std::string& cell : first.cells) {
     layout.names.push_back(has_header ? std::string(unguarded(cell, false)) : numbered_name(layout.names.size()));
   }
+  if (layout.trailing) layout.names.pop_back();
   if (layout.decimal == 0) layout.decimal = find_decimal(rows);
   if (layout.decimal == ',' && options.spelling.decimal == 0) {
     options.note(fmt::format("{}: the decimal mark is taken to be a comma; --decimal names another", file));

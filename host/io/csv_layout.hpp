@@ -13,6 +13,7 @@ struct Layout {
   char decimal = 0;                // 0 where the first rows do not show it.
   std::vector<std::string> names;  // Empty for a column with none.
   size_t body = 0;                 // The offset of the first row of values.
+  bool trailing = false;           // The rows of values end in a separator that the header lacks.
 };
 
 /// What the options leave open is found from the first rows. Where they could be read in two ways, an InputError.

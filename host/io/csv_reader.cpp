@@ -33,7 +33,8 @@ class CsvReader {
     std::vector<CsvColumn> columns;
     columns.reserve(roles.size());
     for (const Role& role : roles) {
-      columns.emplace_back(role.exact, as_words || (role.expected != nullptr && role.expected->is_text()));
+      columns.emplace_back(role.exact, role.keeps_zeros,
+                           as_words || (role.expected != nullptr && role.expected->is_text()));
     }
     reader.skip(layout_.body);
     block_ends_.clear();
@@ -87,11 +88,25 @@ class CsvReader {
     return blocks;
   }
 
+  /// Names the row that has a value where the others end in a separator.
+  void refuse_last_field(const Block& block) const {
+    const size_t columns = layout_.names.size();
+    for (const SampleRow& row : split_rows(block.text, layout_.separator, block.text.size(), block.text.size())) {
+      if (row.cells.size() <= columns || row.cells.back().empty()) continue;
+      throw InputError("line {} of {} has {} fields, but the table has {} columns", block.line_at(row.begin),
+                       file_.name(), row.cells.size(), columns);
+    }
+  }
+
   ParsedBlock parse(const Block& block, std::span<const Role> roles, std::span<const CsvColumn> columns) const {
     check_utf8(block, file_.name());
-    const Cells cells(block, layout_.separator, layout_.names.size(), file_.name());
+    const Cells cells(block, layout_.separator, layout_.names.size() + (layout_.trailing ? 1 : 0), file_.name());
     ParsedBlock parsed{std::vector<Chunk>(roles.size()), cells.rows(), cells.empty_rows()};
     ChunkSpace space(cells.rows());
+    if (layout_.trailing) {
+      cells.column(layout_.names.size(), space.cells);
+      if (!std::ranges::all_of(space.cells, &std::string_view::empty, trimmed)) refuse_last_field(block);
+    }
     for (size_t i = 0; i < roles.size(); ++i) {
       cells.column(roles[i].index, space.cells);
       parsed.chunks[i] = columns[i].convert(space, options_.spelling);

@@ -36,6 +36,12 @@ Bytes open_bytes(const std::filesystem::path& path) {
 FileFormat format_of(arrow::io::RandomAccessFile& file) {
   const std::string start = checked(file.ReadAt(0, std::min<int64_t>(8, checked(file.GetSize()))))->ToString();
   if (start.starts_with("\x1f\x8b")) return FileFormat::kGzip;
+  const auto refuse = [](std::string_view tool) {
+    throw FileError(fmt::format("it is compressed with {}; decompress it, or use gzip or zip", tool));
+  };
+  if (start.starts_with("BZh") && start.ends_with("1AY&")) refuse("bzip2");  // With the start of its first block.
+  if (start.starts_with("\3757zXZ")) refuse("xz");
+  if (start.starts_with("\x28\xb5\x2f\xfd")) refuse("zstd");
   if (start.starts_with("PK\x03\x04")) return FileFormat::kZip;
   if (start.starts_with("PAR1\x15")) return FileFormat::kParquet;  // With the first byte of a page: PAR1 may be a name.
   if (start.starts_with("ARROW1") && start.ends_with('\0')) return FileFormat::kArrowFile;

@@ -17,8 +17,11 @@ struct ReadOptions {
   std::vector<std::string> exact;
   /// Columns that must be numbers or dates, such as the time and the weight.
   std::vector<std::string> numeric;
-  /// Names or globs of columns that may mix numbers and words. Those that hold only numbers stay numbers.
+  /// Names or globs of columns that may mix numbers and words. Those that hold only numbers stay numbers, unless
+  /// one has a leading zero.
   std::vector<std::string> categorical;
+  /// Targets. They stay text if they are true and false, or whole numbers of which one has a leading zero.
+  std::vector<std::string> labels;
   /// Names or globs of columns that are no model input. They are read, for features, but what they hold is no error.
   std::vector<std::string> dropped;
   /// Names or globs of the only columns to read, as `expected` spells them. Empty means all.

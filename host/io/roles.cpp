@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "data/builders.hpp"
+#include "data/codes.hpp"
 #include "data/words.hpp"
 #include "io/csv_layout.hpp"
 
@@ -87,12 +88,34 @@ Column merge_twins(const Column& column) {
   return respell(column, std::move(words));
 }
 
+bool all_whole(const Column& column) {
+  return std::ranges::all_of(*column.dictionary,
+                             [](const std::string& word) { return is_missing_word(word) || parse_integer(word); });
+}
+
+bool has_padding(const Column& column) { return std::ranges::any_of(*column.dictionary, is_padded); }
+
+/// Numbers that stay text for their spelling. As among any numbers, NA is missing and 1.0 is 1.
+Column as_spelt(const Column& column) {
+  std::vector<std::string> words = *column.dictionary;
+  for (std::string& word : words) {
+    if (is_missing_word(word)) word.clear();
+    if (const auto whole = is_padded(word) ? std::nullopt : parse_integer(word)) word = std::to_string(*whole);
+  }
+  return merge_twins(respell(column, std::move(words)));
+}
+
 Column infer_kind(const Column& column, const Role& role, const Spelling& spelling, const Locate& locate,
                   std::string& note) {
   const Census census(column);
   const size_t numbers = census[WordKind::kNumber] + census[WordKind::kAmount];
   const size_t words = census[WordKind::kOther] + census[WordKind::kBoolean];
   const bool all_fit = census[WordKind::kOther] + census[WordKind::kAmount] == 0;
+  if (all_fit && census[WordKind::kLongInteger] == 0) {
+    const bool is_truth = role.label && numbers == 0 && words > 0;
+    const bool is_code = role.keeps_zeros && has_padding(column) && (role.may_mix || all_whole(column));
+    if (is_truth || is_code) return as_spelt(column);
+  }
   if (census[WordKind::kLongInteger] > 0) {
     note = fmt::format("column '{}' has integers beyond 64 bits, and is read as categories", column.name);
   } else if (all_fit || (numbers >= words && !role.may_mix)) {
@@ -132,7 +155,13 @@ Column settled(const Column& given, const Role& role, const Spelling& spelling, 
                std::string& note) {
   if (role.exact && !role.numeric) return given;
   Column column = without_missing(given, spelling);
-  if (role.expected != nullptr && role.expected->is_text()) return conform(column, *role.expected, spelling, locate);
+  if (role.expected != nullptr && role.expected->is_text()) {
+    // As numbers, the labels 1 and 2 find training's 01 and 02. As text they would be two more classes.
+    if (role.label && untyped && column.is_text() && all_whole(column) && !has_padding(column)) {
+      column = to_numbers(column, spelling, locate);
+    }
+    return conform(column, *role.expected, spelling, locate);
+  }
   if (!column.is_text()) return column;
   if (!role.numeric && role.expected == nullptr) {
     return untyped ? infer_kind(column, role, spelling, locate, note) : column;
@@ -147,7 +176,7 @@ Column settled(const Column& given, const Role& role, const Spelling& spelling, 
 std::vector<Role> assign_roles(std::vector<std::string> names, const ReadOptions& options, const std::string& file) {
   std::vector<bool> unnamed;
   for (std::string& name : names) {
-    unnamed.push_back(name.empty() || name == "__index_level_0__");
+    unnamed.push_back(name.empty() || name == "__index_level_0__" || is_placeholder_name(name));
     if (name.empty()) name = numbered_name(unnamed.size() - 1);
   }
   check_names(names, file);
@@ -171,11 +200,15 @@ std::vector<Role> assign_roles(std::vector<std::string> names, const ReadOptions
               contains(options.exact, name),
               contains(options.numeric, name),
               categorical.match(name) || dropped.match(name),
-              found != expected.end() ? found->second : nullptr};
+              found != expected.end() ? found->second : nullptr,
+              contains(options.labels, name)};
+    role.keeps_zeros = role.label || categorical.match(name);
     if (!options.wanted.empty() && !wanted.match(name)) continue;
     // Mostly the row numbers that pandas or R wrote. In a file sorted by label they would give the label away.
-    if (unnamed[i] && options.wanted.empty() && !role.exact && !role.numeric && !role.may_mix && !role.expected) {
-      options.note(fmt::format("{}: column {} has no name, and is left out", file, i + 1));
+    const bool has_role = role.exact || role.numeric || role.may_mix || role.label || role.expected != nullptr;
+    if (unnamed[i] && options.wanted.empty() && !has_role) {
+      const std::string shown = is_placeholder_name(name) ? fmt::format(" ('{}')", name) : "";
+      options.note(fmt::format("{}: column {}{} has no name, and is left out", file, i + 1, shown));
     } else {
       roles.push_back(std::move(role));
     }

@@ -16,6 +16,8 @@ struct Role {
   bool numeric = false;
   bool may_mix = false;  // Categorical or dropped.
   const Column* expected = nullptr;
+  bool label = false;
+  bool keeps_zeros = false;  // Categorical or a label: 007 is not 7.
 };
 
 /// The columns to read, in the file's order.

@@ -9,6 +9,8 @@
 #include "core/loss.hpp"
 #include "data/builders.hpp"
 #include "data/cells.hpp"
+#include "data/codes.hpp"
+#include "data/convert.hpp"
 #include "data/folds.hpp"
 #include "data/words.hpp"
 
@@ -20,8 +22,8 @@ constexpr uint32_t kFewWholeNumbers = 32;  // Up to this many could as well be c
 constexpr size_t kLeastRowsOfCopy = 20;
 
 /// Positive, then negative.
-constexpr std::array<std::array<std::string_view, 2>, 6> kOpposites{
-    {{"1", "0"}, {"1", "-1"}, {"true", "false"}, {"t", "f"}, {"yes", "no"}, {"y", "n"}}};
+constexpr std::array<std::array<std::string_view, 2>, 5> kOpposites{
+    {{"1", "0"}, {"1", "-1"}, {"t", "f"}, {"yes", "no"}, {"y", "n"}}};
 
 /// A target's distinct values, in rising order.
 struct Values {
@@ -57,9 +59,26 @@ Column with_cases_merged(const Column& target, const std::string& positive) {
   return respell(target, std::move(words));
 }
 
+/// One spelling for 1, 01 and True, which other columns and options may give for the same label.
+std::string plain_label(const std::string& text) {
+  if (const auto truth = parse_boolean(text)) return *truth ? "1" : "0";
+  const auto integer = parse_integer(text);
+  return integer ? std::to_string(*integer) : text;
+}
+
+/// Whether the target is text only to keep its spelling: true and false, or whole numbers with leading zeros.
+bool spells_numbers(const Column& target) {
+  if (!target.is_text()) return false;
+  const Dictionary& words = *target.dictionary;
+  const auto is_boolean = [](const std::string& word) { return parse_boolean(word).has_value(); };
+  const auto is_integer = [](const std::string& word) { return parse_integer(word).has_value(); };
+  return std::ranges::all_of(words, is_boolean) ||
+         (std::ranges::any_of(words, is_padded) && std::ranges::all_of(words, is_integer));
+}
+
 bool are_opposites(const std::string& positive, const std::string& negative) {
   return std::ranges::any_of(kOpposites, [&](const auto& pair) {
-    return ascii_lower(positive) == pair[0] && ascii_lower(negative) == pair[1];
+    return ascii_lower(plain_label(positive)) == pair[0] && ascii_lower(plain_label(negative)) == pair[1];
   });
 }
 
@@ -73,9 +92,9 @@ uint32_t positive_rank(const Values& values, const std::string& positive) {
     throw InputError("the target '{}' has the values '{}' and '{}'; say which is positive with --positive",
                      values.column.name, texts[0], texts[1]);
   }
-  for (const uint32_t rank : {0U, 1U}) {  // A column of true and false is read as 1 and 0.
-    if (texts[1 - rank] == std::to_string(1 - rank) && ascii_lower(positive) == (rank == 1 ? "true" : "false"))
-      return rank;
+  for (const uint32_t rank : {0U, 1U}) {
+    const std::string plain = plain_label(positive);
+    if (plain_label(texts[rank]) == plain && plain_label(texts[1 - rank]) != plain) return rank;
   }
   throw InputError("--positive is '{}', but the target '{}' has the values '{}' and '{}'", positive, values.column.name,
                    texts[0], texts[1]);
@@ -94,7 +113,8 @@ Target binary_target(const Values& values, const std::string& positive) {
           .column = make_column(values.column.name, cells)};
 }
 
-Target numeric_target(const Column& column) {
+Target numeric_target(const Column& given) {
+  const Column column = spells_numbers(given) ? to_numbers(given, {}, locate_rows("the target")) : given;
   if (column.is_text()) throw InputError("the target '{}' is text, and the objective needs numbers", column.name);
   return {.labels = numbers_of(column), .column = column};
 }
@@ -121,8 +141,9 @@ Target multiclass_target(const Values& values, std::optional<int> declared) {
 
 Objective infer_objective(const Values& values) {
   if (values.ranks.count == 2) return Objective::kBinary;
-  if (values.column.is_text()) return Objective::kMulticlass;
-  if (values.ranks.count <= kFewWholeNumbers && values.whole()) {
+  const bool few = values.ranks.count <= kFewWholeNumbers;
+  if (values.column.is_text() && (few || !spells_numbers(values.column))) return Objective::kMulticlass;
+  if (values.column.is_text() || (few && values.whole())) {
     throw InputError(
         "the target '{}' has {} distinct whole numbers, which could be classes or amounts; "
         "say which with -p objective=multiclass or -p objective=regression",
@@ -214,7 +235,7 @@ bool is_copy_of(const Column& column, const Column& target) {
   for (size_t row = 0; row < column.rows; ++row) {
     const double value = column.view[row];
     if (is_missing(value)) continue;
-    if (cell_text(column, row) != cell_text(target, row)) return false;
+    if (plain_label(cell_text(column, row)) != plain_label(cell_text(target, row))) return false;
     varies = varies || (rows > 0 && value != previous);
     previous = value;
     ++rows;

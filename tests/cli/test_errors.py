@@ -129,6 +129,8 @@ def test_models_and_outputs(refused):
         ("predict run train.csv --out run/model.fbm", "is an input"),
         ("export run --fold 1 --out run/model.fbm", "is an input"),
         ("export run --out model.txt", "--fold"),
+        ("predict run train.csv --out -", "standard output"),
+        ("cv train.csv --target fraud --out=-", "standard output"),
         (f"{CV} --test run/test.csv", "is an input"),
         ("cv train.csv --target fraud --out data", "not from an earlier run"),
         ("cv train.csv --target fraud --out project", "not from an earlier run"),

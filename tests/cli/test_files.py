@@ -74,6 +74,27 @@ def test_a_zipped_european_export_equals_the_frame(convert, payments):
     assert "2 files" in convert("export.zip", "out.csv", status=2).stderr
 
 
+@pytest.mark.parametrize(("ending", "tool"), [("bz2", "bzip2"), ("xz", "xz")])
+def test_other_compression_is_refused_by_name(convert, payments, ending, tool):
+    payments.to_csv(f"rows.csv.{ending}")
+    assert f"compressed with {tool}" in convert(f"rows.csv.{ending}", "out.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "matches"),
+    [
+        (["007", "7", "1.0"], ["7", "007", "1"], [1, 0, 2]),
+        (["007", "008"], ["8", "7"], [1, 0]),
+        (["7", "8"], ["007", "7", "008"], [1, 2]),
+    ],
+)
+def test_leading_zeros_in_keys(convert, left, right, matches):
+    pd.DataFrame({"key": left, "x": 1}).to_csv("left.csv", index=False)
+    pd.DataFrame({"key": right, "place": range(len(right))}).to_csv("right.csv", index=False)
+    convert("left.csv", "out.csv", "--join", "right.csv", "--on", "key")
+    assert pd.read_csv("out.csv").place.tolist() == matches
+
+
 def test_any_padding_leaves_numbers_and_names_as_they_are(convert):
     Path("padded.csv").write_text('"a", "b",c\u00a0\n1\u00a0, "2", "x"\n\u3000 3, "4",\u00a0x\n\u00a0, "",y\n')
     convert("padded.csv", "out.parquet")

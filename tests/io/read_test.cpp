@@ -51,6 +51,9 @@ TEST(Csv, FilesAsTheyComeEqualTheCleanOne) {
            "n\tx\tt\tb\r\n1.0\t1.2505e3\ta\tTRUE\r\n2\tNaN\tb\tFalse\r\n",
            "\xef\xbb\xbfn|x|t|b\r1|1250.5|a|true\r2|null|b|false\r",
            "Sales, 2024\n\nn,x,t,b\n1,1250.5,a,true\n\n,,,\n  \n2,,b,false\n\n",
+           "n,x,t,b\n1,1250.5,a,true,\n2,,b,false,\n",
+           "Sales\nn;x;t;b\r\n1;1250,5;a;true; \r\n2;;b;false;",
+           "Unnamed: 0.1,Unnamed: 0,n,x,t,b\n0,0,1,1250.5,a,true\n1,1,2,,b,false\n",
            "Sales,,,\n,,,\nn,x,t,b\n1,1250.5,a,true\n2,,b,false\n",
            "n, x, t, b\n  1, +1250.5 , \"a\", true\n 2,  NA, b, false\n",
            ",\"n\",\"x\",\"t\",\"b\",\n0,\"1\",\"1250.5\",\"a\",\"true\",\n1,\"2\",\"\",\"b\",\"false\",\n",
@@ -74,6 +77,26 @@ TEST(Csv, IdsComeBackAsGiven) {
   EXPECT_EQ(read("id,x\n9007199254740993,1\n", options), "nn id,x\n9007199254740993,1\n");
   EXPECT_EQ(read("key\n18446744073709551615\n18446744073709551614\n"),
             "t key\n18446744073709551615\n18446744073709551614\n");
+}
+
+TEST(Csv, CodesAndLabelsKeepTheirSpelling) {
+  const std::string codes = "a,b\n007,007\n7,7\n1.0,1\n1,1\nNA,1\n";
+  EXPECT_EQ(read(codes, {.categorical = {"a"}}), "tn a,b\n007,7\n7,7\n1,1\n1,1\n,1\n");
+  EXPECT_EQ(read(codes, {.labels = {"a"}}), "tn a,b\n007,7\n7,7\n1,1\n1,1\n,1\n");
+  EXPECT_EQ(read("a\n0\n0.5\n10\n", {.categorical = {"a"}}), "n a\n0\n0.5\n10\n");
+  EXPECT_EQ(read("a\nTRUE\ntrue\nFalse\n", {.labels = {"a"}}), "t a\nTRUE\nTRUE\nFalse\n");
+  const std::string late = "a\n" + repeat("7\n", 2 * kManyRows) + "007\n";
+  EXPECT_TRUE(read(late, {.categorical = {"a"}}) == "t " + late);
+}
+
+TEST(Csv, AnOptionKeepsAColumnThatPandasNamed) {
+  EXPECT_EQ(read("Unnamed: 0,x\n5,1\n", {.exact = {"Unnamed: 0"}}), "nn Unnamed: 0,x\n5,1\n");
+  EXPECT_EQ(read("Unnamed: 0,x\n5,1\n", {.labels = {"Unnamed: 0"}}), "nn Unnamed: 0,x\n5,1\n");
+}
+
+TEST(Csv, ASeparatorAfterEachRowHidesNoHeaderAndNoValue) {
+  EXPECT_EQ(read("a,b\nx,y,\nz,,\n"), "tt a,b\nx,y\nz,\n");
+  EXPECT_THAT(read("a,b\n" + repeat("1,2,\n") + "1,2,3\n"), AllOf(HasSubstr("line 120002"), HasSubstr("3 fields")));
 }
 
 TEST(Csv, AmbiguityNamesTheLineAndTheOptionThatSettlesIt) {
