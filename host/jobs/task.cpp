@@ -6,7 +6,9 @@
 #include "base/error.hpp"
 #include "data/category_check.hpp"
 #include "data/cells.hpp"
+#include "data/codes.hpp"
 #include "data/convert.hpp"
+#include "jobs/copies.hpp"
 #include "jobs/explain.hpp"
 #include "jobs/rows.hpp"
 #include "jobs/tables.hpp"
@@ -24,7 +26,8 @@ bool contains(std::span<const std::string> names, const std::string& name) {
 }
 
 /// Fills in the task's feature inputs and categorical flags, and returns the names of its raw inputs.
-Names choose_inputs(Task& task, const Table& train, const features::Program& program, const JobOptions& options) {
+Names choose_inputs(const Context& context, Task& task, const Table& train, const features::Program& program,
+                    const JobOptions& options) {
   const Names roles = role_names(options.data, options.folds);
   Names names = train.names();
   for (const features::Field& output : program.outputs()) names.push_back(output.name);
@@ -35,6 +38,10 @@ Names choose_inputs(Task& task, const Table& train, const features::Program& pro
   const size_t columns = train.columns.size();
   for (size_t i = 0; i < names.size(); ++i) {
     if (dropped[i] || (i < columns && contains(roles, names[i]))) continue;
+    if (i < columns && !categorical[i] && is_placeholder_name(names[i])) {  // From a frame: files are read without it.
+      context.note(fmt::format("{}: column '{}' has no name, and is left out", train.source, names[i]));
+      continue;
+    }
     if (i < columns && categorical[i]) check_categories_differ(train.columns[i]);
     i < columns ? raw.push_back(names[i]) : task.feature_inputs.push_back(i - columns);
     task.categorical.push_back(categorical[i] ||
@@ -136,6 +143,7 @@ struct Unsplit {
   std::optional<Column> fold_column;
   std::string source;
   JobRows for_teacher;  // Kept only if there is one.
+  std::vector<Copies> copies;
 };
 
 Unsplit make_task(Context& context, JobTables tables, const JobOptions& options) {
@@ -164,6 +172,7 @@ Unsplit make_task(Context& context, JobTables tables, const JobOptions& options)
   if (task.results.top_k) task.inferred.emplace_back("metric", fmt::format("map@{}", *task.results.top_k));
   if (has_teacher) result.for_teacher = rows;
   keep_ids(context, task, rows, data);
+  result.copies = find_copies(context, rows, task.targets.labels, options);
 
   Table& train = rows.labelled.front();
   if (!fold_options.fold_column.empty()) {
@@ -176,7 +185,7 @@ Unsplit make_task(Context& context, JobTables tables, const JobOptions& options)
   }
   const bool uid_is_feature = contains(program.names(), data.uid);
   if (!data.uid.empty() && !uid_is_feature) set_column(train, context.backend().download(train.at(data.uid)));
-  const Names raw_inputs = choose_inputs(task, train, program, options);
+  const Names raw_inputs = choose_inputs(context, task, train, program, options);
   Table table = stack_task(context, task, std::move(rows), raw_inputs, program, options);
   keep_details(context, task, table, data);
 
@@ -215,11 +224,12 @@ void check_side(const Task& task, const Rows& rows, const std::string& side) {
 Task cross_validation_task(Context& context, JobTables tables, const JobOptions& options) {
   if (tables.valid) throw InputError("cross-validation takes no validation table");
   const std::shared_ptr<const Run> teacher = tables.teacher;
-  auto [task, labels, fold_column, source, rows] = make_task(context, std::move(tables), options);
+  auto [task, labels, fold_column, source, rows, copies] = make_task(context, std::move(tables), options);
   NumberedFolds cut = fold_column ? column_folds(*fold_column, labels.rows, source)
                                   : outer_folds(task.splitter, labels, task.scored.rows());
   task.folds = std::move(cut.folds);
   task.fold_numbers = std::move(cut.numbers);
+  leave_out_copies(context, copies, task.first_scored, task.folds);
   if (teacher) follow_teacher(context, task, *teacher, rows);
   for (size_t k = 0; k < task.folds.size(); ++k) {
     check_side(task, task.folds[k].valid, fmt::format("scored rows in fold {}", task.fold_numbers[k]));
@@ -238,6 +248,7 @@ Task training_task(Context& context, JobTables tables, const JobOptions& options
   if (has_valid) assignment.resize(task.first_scored + task.scored.rows(), 0);
   task.folds = complement_folds(assignment, task.targets.labels.size(), 1);
   task.fold_numbers = {1};
+  leave_out_copies(context, unsplit.copies, task.first_scored, task.folds);
   if (teacher) follow_teacher(context, task, *teacher, unsplit.for_teacher);
   if (has_valid) check_side(task, task.folds.front().valid, "validation rows");
   check_side(task, task.folds.front().train, "training rows");

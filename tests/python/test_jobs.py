@@ -20,6 +20,11 @@ TABLE, TEST = transactions(), transactions(200, seed=1).drop(columns="fraud")
 LIBRARIES = {"pandas": lambda table: table, "polars": pl.from_pandas, "arrow": pa.table}
 
 
+def test_an_index_that_pandas_read_back_is_no_input():
+    run = fb.cross_validate(TABLE.assign(**{"Unnamed: 0": np.arange(len(TABLE))}), "fraud", PARAMS, id="id", folds=2)
+    assert set(run.importance["feature"]) == set(TEST.columns) - {"id"}
+
+
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_a_run_and_its_saved_model(library, tmp_path):
     data, test = LIBRARIES[library](TABLE), LIBRARIES[library](TEST)
