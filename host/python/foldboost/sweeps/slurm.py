@@ -61,9 +61,8 @@ class SlurmJobs:
     def close(self) -> None:
         self.cluster.close()
         # The cluster holds its keys as temporary files. Before Python 3.12, one whose path is gone prints a traceback.
-        for name, key in vars(self.cluster).items():
-            if name.startswith("_job_tls_"):
-                key.close()
+        for name in vars(self.cluster).keys() & {"_job_ca_file", "_job_cert", "_job_key"}:
+            getattr(self.cluster, name).close()
         self._remove_keys()
 
     def _remove_keys(self) -> None:
