@@ -4,9 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "cpu/matrix.hpp"
 #include "cpu/predict.hpp"
-#include "cpu/simd.hpp"
 #include "cpu/trainer.hpp"
 
 namespace foldboost::cpu {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/simd.hpp"
 #include "base/sort.hpp"
 #include "core/bins.hpp"
 #include "cpu/matrix.hpp"
-#include "cpu/simd.hpp"
 
 namespace foldboost::cpu {
 namespace {

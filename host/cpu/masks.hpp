@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "cpu/simd.hpp"
+#include "base/simd.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/simd.hpp"
 #include "cpu/predict.hpp"
-#include "cpu/simd.hpp"
 #include "model/categories.hpp"
 #include "model/forest_bytes.hpp"
 #include "model/importance.hpp"
@@ -52,8 +52,8 @@ TEST(Predict, EqualsPlainRoutingAtEveryWidth) {
                                         {.distinct = 255},
                                         {.distinct = 256},
                                         {.leaves = 200, .rounds = 30, .numeric_inputs = 1, .distinct = 600}};
-  for (const cpu::Isa isa : {cpu::Isa::kPortable, cpu::active_isa()}) {
-    cpu::limit_isa(isa);
+  for (const Isa isa : {Isa::kPortable, active_isa()}) {
+    limit_isa(isa);
     for (unsigned seed = 0; seed < shapes.size(); ++seed) {
       SCOPED_TRACE(seed);
       RandomForest random(seed, shapes[seed]);

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "cpu/backend.hpp"
-#include "cpu/simd.hpp"
 #include "tests/backend/suite.hpp"
 
 namespace foldboost {
@@ -33,13 +33,13 @@ TEST(Cpu, ThreadsAndInstructionSetsChangeNoByte) {
   std::vector<reference::Case> cases = large_cases();
   for (uint64_t seed = 0; seed < 60; ++seed) cases.push_back(reference::random_case(seed));
   const std::vector<FitResult> expected = expect_as_naive(cases);
-  for (const cpu::Isa isa : {cpu::Isa::kPortable, cpu::Isa::kAvx2}) {
-    cpu::limit_isa(isa);
+  for (const Isa isa : {Isa::kPortable, Isa::kAvx2}) {
+    limit_isa(isa);
     for (const int threads : {1, 3, 8}) {
       const ThreadScope scope(threads);
       for (size_t i = 0; i < cases.size(); ++i) {
         EXPECT_EQ(reference::difference(reference::train_one(*make_backend(), cases[i]), expected[i]), "")
-            << cpu::isa_name(isa) << ", " << threads << " threads, " << cases[i].describe();
+            << isa_name(isa) << ", " << threads << " threads, " << cases[i].describe();
       }
     }
   }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace foldboost::cpu {
+namespace foldboost {
 
 enum class Isa : uint8_t { kPortable, kAvx2 };
 
@@ -20,7 +20,7 @@ template <Isa kIsa>
 using IsaTag = std::integral_constant<Isa, kIsa>;
 
 #ifdef __x86_64__
-#define FB_AVX2 gnu::target("avx2,bmi,bmi2,popcnt")
+#define FB_AVX2 gnu::target("avx2,bmi,bmi2,fma,popcnt")
 
 template <class Kernel>
 [[FB_AVX2, gnu::flatten]] auto run_avx2(const Kernel& kernel) {
@@ -38,4 +38,4 @@ auto with_simd(const Kernel& kernel) {
   return kernel(IsaTag<Isa::kPortable>{});
 }
 
-}  // namespace foldboost::cpu
+}  // namespace foldboost
