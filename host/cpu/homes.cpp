@@ -34,23 +34,6 @@ void add_sparse(Matrix& matrix, uint32_t column) {
   block.columns.push_back(column);
 }
 
-/// First fit, the largest columns first.
-std::vector<Bundle> make_bundles(const Matrix& matrix, std::vector<uint32_t> columns, uint32_t most_values) {
-  std::ranges::stable_sort(columns, std::greater(), [&](uint32_t c) { return radix_of(matrix.stored[c]); });
-  std::vector<Bundle> bundles;
-  size_t first_open = 0;  // Those before it cannot take even a flag.
-  for (const uint32_t c : columns) {
-    const uint32_t radix = radix_of(matrix.stored[c]);
-    while (first_open < bundles.size() && bundles[first_open].values * 2 > most_values) ++first_open;
-    auto home = std::find_if(bundles.begin() + static_cast<ptrdiff_t>(first_open), bundles.end(),
-                             [&](const Bundle& bundle) { return bundle.values * radix <= most_values; });
-    if (home == bundles.end()) home = bundles.emplace(home);
-    home->columns.push_back(c);
-    home->values *= radix;
-  }
-  return bundles;
-}
-
 void add_bundle(Matrix& matrix, Bundle bundle) {
   if (matrix.panels.empty() || matrix.panels.back().bundles.size() == kPanelBundles) matrix.panels.emplace_back();
   for (const uint32_t c : bundle.columns) {
@@ -88,7 +71,9 @@ void choose_homes(Matrix& matrix) {
     if (sparse) add_sparse(matrix, c);
     return sparse;
   });
-  for (Bundle& bundle : make_bundles(matrix, dense, most_values)) add_bundle(matrix, std::move(bundle));
+  std::vector<uint32_t> radices(matrix.stored.size());
+  std::ranges::transform(matrix.stored, radices.begin(), radix_of);
+  for (Bundle& bundle : make_bundles(dense, radices, most_values)) add_bundle(matrix, std::move(bundle));
 }
 
 }  // namespace foldboost::cpu

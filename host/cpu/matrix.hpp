@@ -14,6 +14,7 @@
 
 #include "base/buffer.hpp"
 #include "train/backend.hpp"
+#include "train/bundles.hpp"
 
 namespace foldboost::cpu {
 
@@ -40,13 +41,8 @@ struct StoredColumn {
 /// A panel's row is read this many bytes at a time.
 inline constexpr size_t kWindowBytes = 32;
 
-struct Bundle {
-  std::vector<uint32_t> columns;  // The highest digit first.
-  uint32_t values = 1;
-};
-
 struct Panel {
-  std::vector<Bundle> bundles;
+  std::vector<Bundle> bundles;  // The first column of each is its highest digit.
   size_t width = 0;
   Buffer<uint8_t> cells;
 };
