@@ -55,39 +55,72 @@ constexpr auto kTileKernels = []<size_t... kIndex>(std::index_sequence<kIndex...
   return std::array{&add_tile<kIndex + 1>...};
 }(std::make_index_sequence<kTileBundles>());
 
-void copy_strip(const Strip& strip, const RowBlock& block, uint8_t* __restrict out) {
-  with_simd([&]<class Tag>(Tag) {
-    const BytePicker<Tag> pick(strip.picks);
-    const uint8_t* windows = strip.panel->cells.data() + strip.window;
-    const size_t width = strip.panel->width;
-#pragma GCC unroll 2
-    for (size_t i = 0, count = block.count; i < count; ++i) {
-      __builtin_prefetch(windows + block.rows[i + kRowsAhead] * width);
-      pick(windows + block.rows[i] * width, out + i * kStripBytes);
+/// A block's rows, gathered: their packed digits, and their bytes in a few strips of one panel.
+struct Gathered {
+  static constexpr size_t kRows = RowBlock::kMostRows + kRowsPerFetch;
+  static constexpr size_t kStrips = 4;
+
+  alignas(64) std::array<Packed, kRows> values;
+  alignas(64) std::array<std::array<uint8_t, kRows * kStripBytes>, kStrips> bytes;
+  Packed total;
+};
+
+template <size_t kStrips>
+void gather(const Strip* strips, const RowBlock& block, const Digit* digits, Gathered& out) {
+  with_simd([=, &block, &out]<class Tag>(Tag) {
+    std::array<BytePicker<Tag>, kStrips> pickers;
+    std::array<const uint8_t*, kStrips> windows;
+    for (size_t s = 0; s != kStrips; ++s) {
+      pickers[s] = BytePicker<Tag>(strips[s].picks);
+      windows[s] = strips[s].panel->cells.data() + strips[s].window;
     }
+    const size_t width = kStrips > 0 ? strips->panel->width : 0;
+    const size_t count = block.count;
+    Packed total = 0;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; ++i) {
+      const size_t row = block.rows[i];
+      const size_t soon = block.rows[i + kRowsAhead];
+      __builtin_prefetch(digits + soon);
+      if constexpr (kStrips > 0) __builtin_prefetch(windows[0] + soon * width);
+      total += out.values[i] = pack(digits[row]);
+#pragma GCC unroll 4
+      for (size_t s = 0; s != kStrips; ++s) pickers[s](windows[s] + row * width, &out.bytes[s][i * kStripBytes]);
+    }
+    out.total = total;
+    std::fill_n(&out.values[count], kRowsPerFetch, 0);
+    for (size_t s = 0; s != kStrips; ++s)
+      std::fill_n(&out.bytes[s][count * kStripBytes], kRowsPerFetch * kStripBytes, 0);
   });
 }
 
+constexpr std::array kGatherers{&gather<0>, &gather<1>, &gather<2>, &gather<3>, &gather<Gathered::kStrips>};
+
+void add_strip(const Strip& strip, const uint8_t* bytes, const Packed* values, size_t count, Packed* scratch,
+               Fetch& fetch) {
+  const size_t first = strip.bundles <= kTileBundles ? strip.bundles : (strip.bundles + 1) / 2;
+  kTileKernels[first - 1](bytes, values, count, scratch + strip.scratch, fetch);
+  if (first == strip.bundles) return;
+  kTileKernels[strip.bundles - first - 1](bytes + first, values, count, scratch + strip.scratch + first * kBundleStride,
+                                          fetch);
+}
+
+/// Leaves the rows' values in `gathered`, even if there is no strip.
 void add_strips(std::span<const Strip> strips, const RowBlock& block, const RowBlock& next, const Digit* digits,
-                const Packed* values, Packed* scratch) {
-  alignas(64) std::array<uint8_t, RowBlock::kMostRows * kStripBytes> bytes;
+                Gathered& gathered, Packed* scratch) {
+  if (strips.empty()) return kGatherers[0](nullptr, block, digits, gathered);
   const size_t padded = ceil_div(block.count, kRowsPerFetch) * kRowsPerFetch;
-  std::fill(bytes.begin() + block.count * kStripBytes, bytes.begin() + padded * kStripBytes, 0);
-  Fetch fetch{};
-  for (auto strip = strips.begin(); strip != strips.end(); ++strip) {
-    if (strip == strips.begin() || strip->panel != strip[-1].panel) {  // Fetch what will be copied after this panel.
-      const auto later =
-          std::find_if(strip, strips.end(), [&](const Strip& other) { return other.panel != strip->panel; });
-      const RowBlock& rows = later != strips.end() ? block : next;
-      const Panel& panel = *(later != strips.end() ? later : strips.begin())->panel;
-      fetch = {rows.rows.data(), rows.rows.data() + rows.count, panel.cells.data(), panel.width, digits};
-    }
-    copy_strip(*strip, block, bytes.data());
-    const size_t first = strip->bundles <= kTileBundles ? strip->bundles : (strip->bundles + 1) / 2;
-    kTileKernels[first - 1](bytes.data(), values, padded, scratch + strip->scratch, fetch);
-    if (first == strip->bundles) continue;
-    kTileKernels[strip->bundles - first - 1](&bytes[first], values, padded,
-                                             scratch + strip->scratch + first * kBundleStride, fetch);
+  for (std::span<const Strip> rest = strips; !rest.empty();) {
+    size_t count = 1;
+    while (count < std::min(rest.size(), Gathered::kStrips) && rest[count].panel == rest[0].panel) ++count;
+    kGatherers[count](rest.data(), block, digits, gathered);
+    const bool last = count == rest.size();  // Fetch what will be gathered next.
+    const RowBlock& rows = last ? next : block;
+    const Panel& panel = *(last ? strips[0] : rest[count]).panel;
+    Fetch fetch{rows.rows.data(), rows.rows.data() + rows.count, panel.cells.data(), panel.width, digits};
+    for (size_t s = 0; s < count; ++s)
+      add_strip(rest[s], gathered.bytes[s].data(), gathered.values.data(), padded, scratch, fetch);
+    rest = rest.subspan(count);
   }
 }
 
@@ -142,24 +175,13 @@ void part_joint(const HistogramLayout::Joint& joint, Packed* scratch) {
 
 Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const RowBlock& next, const Digit* digits,
                   Packed* scratch) {
+  Gathered gathered;
+  add_strips(layout.strips, block, next, digits, gathered, scratch);
   const uint32_t* rows = block.rows.data();
-  const size_t count = block.count;
-  alignas(64) std::array<Packed, RowBlock::kMostRows + kRowsPerFetch> values;
-  const Packed total = with_simd([&](auto) {
-    std::array<Digit, RowBlock::kMostRows> taken;  // Gathering does not vectorise, and packing does.
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; ++i) taken[i] = digits[rows[i]];
-    Packed sum = 0;
-    for (size_t i = 0; i < count; ++i) sum += values[i] = pack(taken[i]);
-    return sum;
-  });
-  std::fill_n(&values[count], kRowsPerFetch, 0);
-
-  add_strips(layout.strips, block, next, digits, values.data(), scratch);
   for (const auto& sparse : layout.sparse)
-    add_sparse(*sparse.block, rows, values.data(), count, scratch + sparse.scratch);
-  if (!layout.shorts.empty()) add_shorts(layout, rows, values.data(), count, scratch);
-  return total;
+    add_sparse(*sparse.block, rows, gathered.values.data(), block.count, scratch + sparse.scratch);
+  if (!layout.shorts.empty()) add_shorts(layout, rows, gathered.values.data(), block.count, scratch);
+  return gathered.total;
 }
 
 void part_joints(const HistogramLayout& layout, Packed* scratch) {

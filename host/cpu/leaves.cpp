@@ -6,22 +6,46 @@
 namespace foldboost::cpu {
 namespace {
 
-constexpr size_t kScoresPerLine = 8;
 constexpr size_t kTasksPerThread = 3;
-constexpr size_t kWordsAtOnce = 512;  // Their scores stay in the second-level cache from one leaf to the next.
+constexpr size_t kWordsAtOnce = 256;  // Their marks stay in the first-level cache from one leaf to the next.
+constexpr size_t kLeavesAtOnce = 255;
 
-template <class Visit>
-void for_each_row(const RowList& list, std::span<RowWord> words, const uint64_t* bag, const Visit& visit) {
-  if (words.empty()) return;
-  const double rows_per_word = list.in_bag / static_cast<double>(list.words.size()) * (bag != nullptr ? 1 : 1.4);
-  with_simd([&, visit](auto isa) {
-    RowBlock block;
-    while (!words.empty()) {
-      block.take(isa, words, bag, rows_per_word);
-#pragma GCC unroll 4
-      for (size_t i = 0; i < block.count; ++i) visit(block.rows[i]);
+/// Adds the outputs of some leaves to the rows of words `begin` to `end`. Each leaf first marks its rows with its
+/// number, a whole word at once, and the scores are then passed over in order.
+template <class Tag>
+void add_marked(Tag isa, const TreeSettings& settings, std::span<const LeafRows> leaves, size_t begin, size_t end,
+                double* scores) {
+  struct Cursor {
+    const RowWord* next;
+    const RowWord* end;
+    uint8_t mark;
+  };
+  std::vector<Cursor> cursors;
+  std::array<double, kLeavesAtOnce + 1> outputs{-0.0};  // Adding that changes no bit of an unmarked row.
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    outputs[i + 1] = leaf_output(settings, *leaves[i].branch);
+    for (const RowList& list : leaves[i].lists) {
+      const auto rest = list.words.subspan(list.words_before(begin));
+      if (!rest.empty()) cursors.push_back({rest.data(), rest.data() + rest.size(), static_cast<uint8_t>(i + 1)});
     }
-  });
+  }
+  alignas(64) std::array<uint8_t, kWordsAtOnce * kWordRows> marks;
+  for (size_t first = begin; first < end; first += kWordsAtOnce) {
+    const size_t last = std::min(first + kWordsAtOnce, end);
+    const size_t rows = (last - first) * kWordRows;
+    std::fill_n(marks.begin(), rows, 0);
+    for (Cursor& cursor : cursors) {
+      auto [next, stop, mark] = cursor;
+      for (; next != stop && next->word < last; ++next) {
+        __builtin_prefetch(next + 128, 0, 2);
+        mark_rows(isa, next->mask, mark, &marks[(next->word - first) * kWordRows]);
+      }
+      cursor.next = next;
+    }
+    double* own = scores + first * kWordRows;
+#pragma GCC ivdep
+    for (size_t row = 0; row < rows; ++row) own[row] += outputs[marks[row]];
+  }
 }
 
 }  // namespace
@@ -33,8 +57,12 @@ void set_leaf_quantiles(const FitPlan& plan, std::span<const LeafRows> leaves, c
     Ranking residuals(leaves[leaf].branch->rows, training.fixed_weights);
     size_t place = 0;
     for (const RowList& list : leaves[leaf].lists) {
-      for_each_row(list, list.words, bag,
-                   [&](uint32_t row) { residuals.set(place++, residual_key(scores[row], training.labels[row]), row); });
+      RowBlock block;
+      for (std::span<RowWord> words = list.words; !words.empty();) {
+        with_simd([&](auto isa) { block.take(isa, words, bag, list.in_bag / static_cast<double>(list.words.size())); });
+        for (const uint32_t row : std::span(block.rows).first(block.count))
+          residuals.set(place++, residual_key(scores[row], training.labels[row]), row);
+      }
     }
     leaves[leaf].branch->value = residuals.sort().quantile(leaf_quantile(plan.params.loss));
   });
@@ -42,33 +70,13 @@ void set_leaf_quantiles(const FitPlan& plan, std::span<const LeafRows> leaves, c
 
 void add_leaves(const FitPlan& plan, std::span<const LeafRows> leaves, double* scores) {
   const size_t words = static_cast<const Matrix&>(*plan.data).padded_rows / kWordRows;
-  parallel_ranges(
-      words, std::max(ceil_div(words, kTasksPerThread * thread_count()), kWordsAtOnce), [&](size_t begin, size_t end) {
-        struct Cursor {
-          const RowList* list;
-          std::span<RowWord> rest;
-          double output;
-        };
-        std::vector<Cursor> cursors;
-        for (const LeafRows& leaf : leaves) {
-          for (const RowList& list : leaf.lists) {
-            if (list.words.empty()) continue;
-            cursors.push_back(
-                {&list, list.words.subspan(list.words_before(begin)), leaf_output(plan.params.tree, *leaf.branch)});
-          }
-        }
-        for (size_t first = begin; first < end; first += kWordsAtOnce) {
-          const size_t last = std::min(first + kWordsAtOnce, end);
-          for (size_t row = first * kWordRows; row < last * kWordRows; row += kScoresPerLine)
-            __builtin_prefetch(scores + row, 1, 2);
-          for (auto& [list, rest, output] : cursors) {
-            const auto beyond = std::ranges::find_if(rest, [last](const RowWord& entry) { return entry.word >= last; });
-            for_each_row(*list, {rest.begin(), beyond}, nullptr,
-                         [scores, add = output](uint32_t row) { scores[row] += add; });
-            rest = {beyond, rest.end()};
-          }
-        }
-      });
+  const size_t grain = std::max(ceil_div(words, kTasksPerThread * thread_count()), kWordsAtOnce);
+  parallel_ranges(words, grain, [&](size_t begin, size_t end) {
+    for (size_t first = 0; first < leaves.size(); first += kLeavesAtOnce) {
+      const auto some = leaves.subspan(first, std::min(kLeavesAtOnce, leaves.size() - first));
+      with_simd([&](auto isa) { add_marked(isa, plan.params.tree, some, begin, end, scores); });
+    }
+  });
 }
 
 }  // namespace foldboost::cpu

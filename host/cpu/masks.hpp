@@ -34,6 +34,11 @@ uint64_t mask_where(const Test& test) {
   return mask;
 }
 
+/// Sets marks[i] to `mark` for each set bit i.
+inline void mark_rows(Portable /*isa*/, uint64_t mask, uint8_t mark, uint8_t* marks) {
+  for (; mask != 0; mask &= mask - 1) marks[std::countr_zero(mask)] = mark;
+}
+
 /// The rows whose bin is from `low` to `high`.
 template <class Tag, class Bin>
 uint64_t bins_between(Tag /*isa*/, const Bin* bins, uint32_t low, uint32_t high) {
@@ -68,6 +73,7 @@ inline void list_many_rows(Portable /*isa*/, uint64_t mask, uint32_t first, uint
 /// Copies sixteen chosen bytes out of a window of thirty-two.
 template <class Tag>
 struct BytePicker {
+  BytePicker() = default;
   explicit BytePicker(const std::array<uint8_t, 16>& picks) : picks(picks) {}
 
   void operator()(const uint8_t* window, uint8_t* out) const {
@@ -86,6 +92,19 @@ using Avx2 = IsaTag<Isa::kAvx2>;
 
 [[FB_AVX2]] inline uint64_t equal_bytes(__m256i a, __m256i b) {
   return static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)));
+}
+
+[[FB_AVX2]] inline void mark_rows(Avx2 /*isa*/, uint64_t mask, uint8_t mark, uint8_t* marks) {
+  constexpr int64_t kEachByte = 0x0101010101010101;
+  const __m256i single_bits = _mm256_set1_epi64x(static_cast<int64_t>(0x8040201008040201));
+  const __m256i all = _mm256_set1_epi64x(static_cast<int64_t>(mask));
+  for (int64_t byte = 0; byte < 8; byte += 4, marks += 32) {
+    const __m256i spread = _mm256_shuffle_epi8(all, _mm256_setr_epi64x(byte * kEachByte, (byte + 1) * kEachByte,
+                                                                       (byte + 2) * kEachByte, (byte + 3) * kEachByte));
+    const __m256i set = _mm256_cmpeq_epi8(_mm256_and_si256(spread, single_bits), single_bits);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(marks),
+                        _mm256_blendv_epi8(load_bytes(marks), _mm256_set1_epi8(static_cast<char>(mark)), set));
+  }
 }
 
 [[FB_AVX2]] inline uint64_t bins_between(Avx2 /*isa*/, const uint8_t* bins, uint32_t low, uint32_t high) {
@@ -131,6 +150,8 @@ using Avx2 = IsaTag<Isa::kAvx2>;
 
 template <>
 struct BytePicker<Avx2> {
+  BytePicker() = default;
+
   /// Each half of the window is shuffled by itself, and a control byte with its top bit set gives zero.
   explicit BytePicker(const std::array<uint8_t, 16>& picks) {
     control.fill(0x80);

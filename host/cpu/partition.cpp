@@ -9,7 +9,8 @@ namespace {
 
 constexpr size_t kArenaBlockWords = size_t{1} << 18;
 constexpr size_t kWordsPerTask = 4096;
-constexpr size_t kWordsAhead = 64;
+constexpr size_t kWordsAhead = 80;
+constexpr size_t kWordsCompared = 16;
 
 /// A thread's room for a list whose length is not known yet.
 RowWord* spare_words(size_t count) {
@@ -31,16 +32,32 @@ Parted move_out(std::span<RowWord> rows, const Bin* bins, const uint64_t* bag, R
   RowWord* stayed = words;
   RowWord* moved = spare;
   uint32_t moved_in_bag = 0;
-  for (size_t i = 0; i < std::min(count, kWordsAhead); ++i) __builtin_prefetch(bins + words[i].word * kWordRows);
-  for (size_t i = 0; i < count; ++i) {
-    __builtin_prefetch(bins + words[std::min(i + kWordsAhead, count - 1)].word * kWordRows);
-    const RowWord from = words[i];
-    const uint64_t going = from.mask & moves(bins + from.word * kWordRows, from.mask);
-    *stayed = {from.mask ^ going, from.word};
-    *moved = {going, from.word};
-    stayed += going != from.mask ? 1 : 0;
+  // Bins are fetched, compared and used in turn, some words apart. Else each store's address would wait for them.
+  std::array<uint64_t, kWordsCompared> moving;
+  const auto fetch = [&](size_t i) { __builtin_prefetch(bins + words[i].word * kWordRows); };
+  const auto compare = [&](size_t i) {
+    moving[i % kWordsCompared] = moves(bins + words[i].word * kWordRows, words[i].mask);
+  };
+  const auto use = [&](size_t i) {
+    const auto [mask, word] = words[i];
+    const uint64_t going = mask & moving[i % kWordsCompared];
+    *stayed = {mask ^ going, word};
+    *moved = {going, word};
+    stayed += going != mask ? 1 : 0;
     moved += going != 0 ? 1 : 0;
-    moved_in_bag += std::popcount(going & bag[from.word]);
+    moved_in_bag += std::popcount(going & bag[word]);
+  };
+  for (size_t i = 0; i < std::min(count, kWordsAhead); ++i) fetch(i);
+  for (size_t i = 0; i < std::min(count, kWordsCompared); ++i) compare(i);
+  size_t i = 0;
+  for (; i + kWordsAhead < count; ++i) {
+    fetch(i + kWordsAhead);
+    use(i);
+    compare(i + kWordsCompared);
+  }
+  for (; i < count; ++i) {
+    use(i);
+    if (i + kWordsCompared < count) compare(i + kWordsCompared);
   }
   return {{words, stayed}, {{spare, moved}, moved_in_bag}};
 }
