@@ -49,6 +49,21 @@ FB_HD float split_score(const Search& search, const LeafRule<float>& rule, Sum g
   return lesser(h, right_h) >= static_cast<Sum>(search.least_hessian) ? score : 0;
 }
 
+/// False only where split_score() is below `score`. It takes no division: without L1, a cap or bounds, each leaf would
+/// score g * g / (h + l2), and no rule raises that. An overflow gives true.
+template <class Sum>
+FB_HD bool may_reach(const Search& search, Sum g, Sum h, float score) {
+  constexpr float kRounding = 1 - 1.0F / (1 << 18);
+  const Sum right_h = static_cast<Sum>(search.total.h) - h;
+  const auto left = static_cast<float>(g);
+  const auto right = static_cast<float>(static_cast<Sum>(search.total.g) - g);
+  const float left_curvature = static_cast<float>(h) + search.rule.l2;
+  const float right_curvature = static_cast<float>(right_h) + search.rule.l2;
+  const bool short_of_it = left * left * right_curvature + right * right * left_curvature <
+                           left_curvature * right_curvature * (score * kRounding);
+  return !short_of_it & (lesser(h, right_h) >= static_cast<Sum>(search.least_hessian));
+}
+
 // An order holds its kind in the high half. The low half is a bin, or for the sorted kinds a number of categories.
 enum class SplitKind : uint8_t { kMissingLeft, kMissingRight, kOneCategory, kLowCategories, kHighCategories };
 

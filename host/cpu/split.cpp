@@ -15,6 +15,25 @@ struct Running {
   Sums only(uint32_t bin) const { return through(bin) - through(bin - 1); }
 };
 
+/// Whether the thresholds are worth scoring. Most columns come nowhere near the best so far, which is quick to see.
+template <class Sum>
+bool may_beat(const Search& search, Running<Sum> sums, Choices range, Sums skipped, float best) {
+  const size_t count = range.last + 1 - range.first;
+  if (count < 3 * kSearchWidth) return true;
+  const auto any = [&](size_t first, size_t length) {
+    int32_t found = 0;
+#pragma GCC unroll 1
+    for (size_t i = 0; i < length; ++i)
+      found |= may_reach<Sum>(search, sums.g[first + i] - static_cast<Sum>(skipped.g),
+                              sums.h[first + i] - static_cast<Sum>(skipped.h), best)
+                   ? -1
+                   : 0;
+    return found;
+  };
+  return (any(range.first, count / kSearchWidth * kSearchWidth) | any(range.last + 1 - kSearchWidth, kSearchWidth)) !=
+         0;
+}
+
 /// Scores a range of thresholds into `scores`, which starts at the first, and returns the highest.
 /// `skipped` is taken off each left side.
 template <bool kConstrained, class Sum>
@@ -40,7 +59,12 @@ template <bool kConstrained, class Sum>
 void search_numeric(const Search& search, const HistogramLayout::Entry& entry, Running<Sum> sums, float monotone,
                     float* scores, Candidate& best) {
   const Choices range = numeric_thresholds(search, entry.column, entry.bins);
-  float top = score_thresholds<kConstrained>(search, sums, range, {}, monotone, scores);
+  const auto top_score = [&](Sums skipped) {
+    return may_beat(search, sums, range, skipped, best.score)
+               ? score_thresholds<kConstrained>(search, sums, range, skipped, monotone, scores)
+               : 0;
+  };
+  float top = top_score({});
   if (top > best.score) {
     uint32_t bin = range.last;
     while (scores[bin - range.first] != top) --bin;
@@ -48,7 +72,7 @@ void search_numeric(const Search& search, const HistogramLayout::Entry& entry, R
   }
   const Sums missing = sums.through(0);
   if (missing.is_zero()) return;
-  top = score_thresholds<kConstrained>(search, sums, range, missing, monotone, scores);
+  top = top_score(missing);
   if (top > best.score) {
     const uint32_t bin = range.first + (std::find(scores, scores + entry.bins, top) - scores);
     best = {top, entry.column, order_of(SplitKind::kMissingRight, bin), sums.through(bin) - missing};

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/parallel.hpp"
-#include "base/sort.hpp"
+#include "base/simd.hpp"
 #include "train/ranking.hpp"
 
 namespace foldboost {
@@ -91,21 +91,14 @@ Ranking one_class(const SetPlan& set, const ScoreView& view, bool positive) {
 double auc_sum(const SetPlan& set, const ScoreView& view) {
   const bool rare_is_positive = set.totals.sorts_positives();
   Ranking ranking = one_class(set, view, rare_is_positive);
-  const Ranked rare = ranking.sort();
+  const RankFinder rare(ranking.sort(), set.labels.size());
   return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
-    std::array<uint64_t, kSumChunk + kSearchLanes> keys;
     const ClassRows own(set, first, count, !rare_is_positive);
-    const size_t common = own.count;
-    for (size_t i = 0; i < common; ++i) keys[i] = sort_key(view.at(first + own.places[i]));
-    std::fill_n(&keys[common], kSearchLanes, 0);
-    for (size_t i = 0; i < common; i += kSearchLanes) {
-      std::array<const uint64_t*, kSearchLanes> at;
-      at.fill(rare.keys);
-      skip_lower_keys(at, rare.count, &keys[i]);
-      for (size_t j = 0; j < std::min(kSearchLanes, common - i); ++j) {
-        terms[own.places[i + j]] = rare.midrank(keys[i + j], at[j] - rare.keys);
-      }
-    }
+    std::array<double, RankFinder::kMostScores> scores;
+    static_assert(kSumChunk <= scores.size());
+    for (size_t i = 0; i < own.count; ++i) scores[i] = view.at(first + own.places[i]);
+    rare.to_midranks(std::span(scores).first(own.count));
+    for (size_t i = 0; i < own.count; ++i) terms[own.places[i]] = scores[i];
   });
 }
 
@@ -118,9 +111,26 @@ double precision_sum(const SetPlan& set, const ScoreView& view) {
   });
 }
 
+/// class_term() for raw scores, a class at a time over many rows, which vectorises.
+double softmax_loss_sum(int classes, const SetPlan& set, const ScoreView& view) {
+  return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
+    with_simd([=, &set, totals = terms.data()](auto) {
+      Chunk own;
+      Chunk other;
+      for (size_t i = 0; i < count; ++i) own[i] = view.at(first + i, static_cast<size_t>(set.labels[first + i]));
+      for (int k = 0; k < classes; ++k) {
+        for (size_t i = 0; i < count; ++i) other[i] = view.at(first + i, k);
+        for (size_t i = 0; i < count; ++i) totals[i] += odds_against(other[i], own[i]);
+      }
+      for (size_t i = 0; i < count; ++i) totals[i] = surprise(1 / totals[i]);
+    });
+  });
+}
+
 double metric_sum(Metric metric, const LossSettings& loss, const SetPlan& set, const ScoreView& view) {
   if (metric == Metric::kAuc) return auc_sum(set, view);
   if (metric == Metric::kAveragePrecision) return precision_sum(set, view);
+  if (metric == Metric::kMultiLogLoss && view.raw) return softmax_loss_sum(loss.num_class, set, view);
   if (is_multiclass(metric)) {
     return sum_terms(set, [&](size_t row) {
       return class_term(metric, loss, view.raw, static_cast<int>(set.labels[row]),
@@ -128,9 +138,17 @@ double metric_sum(Metric metric, const LossSettings& loss, const SetPlan& set, c
     });
   }
   return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
-    // Short loops, rather than one long one, let the rows' chains of arithmetic overlap.
-    for (size_t i = 0; i < count; ++i) terms[i] = view.raw ? link(loss, view.at(first + i)) : view.at(first + i);
-    for (size_t i = 0; i < count; ++i) terms[i] = row_term(metric, loss, terms[i], set.labels[first + i]);
+    with_simd([=, labels = &set.labels[first], out = terms.data()](auto) {
+      // Short loops, rather than one long one, let the rows' chains of arithmetic overlap.
+      for (size_t i = 0; i < count; ++i) out[i] = view.at(first + i);
+      if (view.raw) {
+        for (size_t i = 0; i < count; ++i) out[i] = link(loss, out[i]);
+      }
+      const auto score = [&](Metric known) {
+        for (size_t i = 0; i < count; ++i) out[i] = row_term(known, loss, out[i], labels[i]);
+      };
+      metric == Metric::kBinaryLogLoss ? score(Metric::kBinaryLogLoss) : score(metric);  // A constant vectorises.
+    });
   });
 }
 

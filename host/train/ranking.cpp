@@ -1,9 +1,11 @@
 #include "train/ranking.hpp"
 
+#include <cmath>
 #include <memory>
 #include <numeric>
 
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "base/sort.hpp"
 
 namespace foldboost {
@@ -12,6 +14,10 @@ namespace {
 constexpr size_t kItemsPerTask = 16384;
 constexpr size_t kMostBuckets = 64;
 constexpr size_t kSamplesPerBucket = 8;
+constexpr size_t kStepsPerKey = 2;
+constexpr size_t kLookupsPerStep = 16;
+constexpr size_t kMostSteps = size_t{1} << 30;
+constexpr uint32_t kKeysAtOnce = 4;
 
 /// A long list is first dealt into buckets of about equal size, which threads sort apart, each within its cache.
 template <class T, class KeyOf>
@@ -66,6 +72,49 @@ Ranked Ranking::sort() {
     cumulative_[distinct] = total += entry.weight;
   }
   return {keys_.data(), cumulative_.data(), distinct};
+}
+
+RankFinder::RankFinder(const Ranked& ranked, size_t lookups) : ranked_(ranked) {
+  const size_t steps = std::min(kStepsPerKey * ranked.count + lookups / kLookupsPerStep, kMostSteps);
+  const uint32_t outliers = ranked.count / 1024;
+  const double low = from_sort_key(ranked.keys[outliers]);
+  const double high = from_sort_key(ranked.keys[ranked.count - 1 - outliers]);
+  if (const double scale = static_cast<double>(steps) / (high - low); std::isnormal(scale)) {  // Else all is one step.
+    low_ = low;
+    high_ = high;
+    steps_per_unit_ = scale;
+  }
+  first_key_.assign(step_of(kInfinity) + 2, 0);
+  for (uint32_t i = 0; i < ranked.count; ++i) first_key_[step_of(from_sort_key(ranked.keys[i])) + 1] = i + 1;
+  uint32_t before = 0;
+  for (uint32_t& first : first_key_) first = before = std::max(before, first);
+}
+
+void RankFinder::to_midranks(std::span<double> scores) const {
+  with_simd([scores, this, ranked = ranked_](auto) {
+    std::array<uint64_t, kMostScores> keys;
+    std::array<uint32_t, kMostScores> places;  // First the steps, then the number of keys below.
+    for (size_t i = 0; i < scores.size(); ++i) {
+      keys[i] = sort_key(scores[i]);
+      places[i] = step_of(scores[i]);
+    }
+    for (size_t i = 0; i < scores.size(); ++i) {
+      places[i] = first_key_[places[i]];
+      __builtin_prefetch(ranked.keys + places[i], 0, 2);
+      __builtin_prefetch(ranked.cumulative + places[i], 0, 2);
+    }
+    for (size_t i = 0; i < scores.size(); ++i) {
+      const uint32_t first = places[i];
+      uint32_t below = 0;
+      if (first + kKeysAtOnce <= ranked.count && ranked.keys[first + kKeysAtOnce - 1] >= keys[i]) {
+        for (uint32_t j = 0; j + 1 < kKeysAtOnce; ++j) below += ranked.keys[size_t{first} + j] < keys[i] ? 1 : 0;
+      } else {
+        below = count_below(ranked.keys + first, first_key_[step_of(scores[i]) + 1] - first, keys[i]);
+      }
+      places[i] = first + below;
+    }
+    for (size_t i = 0; i < scores.size(); ++i) scores[i] = ranked.midrank(keys[i], places[i]);
+  });
 }
 
 }  // namespace foldboost

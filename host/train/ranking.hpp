@@ -38,4 +38,27 @@ class Ranking {
   std::vector<int64_t> cumulative_;
 };
 
+/// Places many scores among ranked ones. A table over equal steps of score leaves only a key or two to compare.
+class RankFinder {
+ public:
+  static constexpr size_t kMostScores = 1024;
+
+  /// `ranked` is not empty, and `lookups` is how many scores will be placed, which limits what a table is worth.
+  RankFinder(const Ranked& ranked, size_t lookups);
+
+  /// Replaces each of at most kMostScores scores by its Ranked::midrank().
+  void to_midranks(std::span<double> scores) const;
+
+ private:
+  int32_t step_of(double score) const {
+    return static_cast<int32_t>((greater(lesser(score, high_), low_) - low_) * steps_per_unit_);
+  }
+
+  Ranked ranked_;
+  double low_ = 0;
+  double high_ = 0;
+  double steps_per_unit_ = 0;
+  std::vector<uint32_t> first_key_;  // For each step and one more, the keys in lower ones.
+};
+
 }  // namespace foldboost
