@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kHistogramBytes = size_t{1} << 30;  // Past this, a leaf's children are both built from their rows.
 constexpr int kWavePerThread = 4;
 constexpr int kSplitsLeftPerGuess = 3;  // Few of the best third of what can still be split end up dropped.
+constexpr double kSafeShare = 0.8;      // Of a tree's splits, the best, whose least gain is the next tree's safe one.
+constexpr int kDeepestGuess = 40;       // Bounds the stack.
 
 /// Keeps the `count` items whose columns draw lowest, in their order.
 template <class Item, class ColumnOf>
@@ -28,10 +30,13 @@ void keep_lowest_draws(std::vector<Item>& items, size_t count, uint64_t key, con
 
 }  // namespace
 
-GrownTree Grower::grow(const FitPlan& plan, const RoundGradients& gradients, int round, int output, double* scores) {
+GrownTree Grower::grow(const FitPlan& plan, const RoundGradients& gradients, int round, int output, double* scores,
+                       Forecast& forecast) {
   plan_ = &plan;
+  safe_gain_ = forecast.safe_gain;
+  guesses_left_ = forecast.splits;
   start(gradients, round, output);
-  grow_best_first();
+  forecast = grow_best_first();
   return finish(scores);
 }
 
@@ -51,17 +56,21 @@ void Grower::start(const RoundGradients& gradients, int round, int output) {
   BuiltHistogram root = build_histogram(*layout_, tree_rows_, rows, pool_);
   branches_.assign(1, make_root(context_, root.total, rows.in_bag));
   work_.clear();
+  branches_used_ = 1;
   work_.push_back({rows, std::move(root.histogram), {}, std::vector(plan_->group_words, ~0U)});
   if (is_searchable(context_, branches_[0])) search(0);
 }
 
-void Grower::grow_best_first() {
+Forecast Grower::grow_best_first() {
   const auto later = [this](int32_t a, int32_t b) { return is_better(branches_[b], branches_[a]); };
   std::vector<int32_t> heap;
   if (branches_[0].split.exists()) heap.push_back(0);
-  for (int splits_left = context_.settings.num_leaves - 1; splits_left > 0 && !heap.empty(); --splits_left) {
+  const int most_splits = context_.settings.num_leaves - 1;
+  Forecast next{kInfinity, 0};
+  for (; next.splits < most_splits && !heap.empty(); ++next.splits) {
     const int32_t best = heap.front();
-    if (branches_[best].left < 0) expand_wave(heap, splits_left);
+    if (branches_[best].left < 0) expand_wave(heap, most_splits - next.splits);
+    if (next.splits < kSafeShare * most_splits) next.safe_gain = std::min(next.safe_gain, branches_[best].split.gain);
     work_[best].kept = true;
     std::ranges::pop_heap(heap, later);
     heap.pop_back();
@@ -71,6 +80,7 @@ void Grower::grow_best_first() {
       std::ranges::push_heap(heap, later);
     }
   }
+  return heap.empty() ? Forecast{0, std::min(2 * next.splits, most_splits)} : next;
 }
 
 /// Expands the best branch and, only if threads would otherwise stand idle, the next best with it.
@@ -85,16 +95,30 @@ void Grower::expand_wave(std::span<const int32_t> heap, int splits_left) {
     wave.resize(std::min<size_t>(wave.size(), size_t{kWavePerThread} * (idle + 1)));
     std::ranges::sort(wave, std::greater(), [this](int32_t index) { return branches_[index].rows; });
   }
-  for (const int32_t index : wave) {
-    branches_[index].left = static_cast<int32_t>(branches_.size());
-    branches_.resize(branches_.size() + 2);
-  }
+  guesses_left_ = std::clamp<int>(guesses_left_, 0, splits_left - 1);
+  const size_t most = branches_used_ + 2 * (wave.size() + guesses_left_);
+  branches_.resize(std::max(most, branches_.size()));
   work_.resize(branches_.size());
-  histograms_held_ = heap.size();
-  parallel_for(wave.size(), [&](size_t i) { expand(wave[i], splits_left > 1); });
+  parallel_for(wave.size(), [&](size_t i) { expand_subtree(wave[i], splits_left > 1); });
+}
+
+/// Goes on at once with the children that are safe guesses, while their rows and histograms are in the cache. Threads
+/// take whole subtrees, and meet at no barrier.
+void Grower::expand_subtree(int32_t index, bool search_children) {  // NOLINT(misc-no-recursion): see kDeepestGuess
+  expand(index, search_children);
+  const int32_t left = branches_[index].left;
+  const int32_t smaller = branches_[left].rows <= branches_[left + 1].rows ? 0 : 1;
+  std::array<int32_t, 2> guesses{};
+  size_t count = 0;
+  for (const int32_t child : {left + smaller, left + 1 - smaller}) {
+    const Branch& branch = branches_[child];
+    if (branch.split.gain > safe_gain_ && branch.depth < kDeepestGuess && guesses_left_-- > 0) guesses[count++] = child;
+  }
+  parallel_for(count, [&](size_t i) { expand_subtree(guesses[i], true); });
 }
 
 void Grower::expand(int32_t index, bool search_children) {
+  branches_[index].left = branches_used_.fetch_add(2);
   const Branch& parent = branches_[index];
   Work& work = work_[index];
   const int32_t column = parent.split.column;
@@ -124,7 +148,7 @@ void Grower::expand(int32_t index, bool search_children) {
   }
   pool_.release(work.histogram);
 
-  const bool room = histograms_held_ * layout_->plane * sizeof(Sums) < kHistogramBytes;
+  const bool room = pool_.lent() * layout_->plane * sizeof(Sums) < kHistogramBytes;
   parallel_if_idle(2, [&](size_t side) {
     const int32_t child = side == 0 ? larger : smaller;
     if (wanted(child)) search(child);
@@ -154,19 +178,21 @@ std::vector<HistogramLayout::Entry> Grower::node_columns(int32_t index) const {
 }
 
 GrownTree Grower::finish(double* scores) {
-  GrownTree tree{std::move(branches_), {}, context_.scale};
+  GrownTree tree{{branches_.begin(), branches_.begin() + branches_used_}, {}, context_.scale};
   std::vector<LeafRows> leaves;
-  for (size_t i = 0; i < work_.size(); ++i) {
+  std::vector<size_t> leaf_of(tree.branches.size());  // For a leaf and the dropped branches below it.
+  for (size_t i = 0; i < tree.branches.size(); ++i) {
     Branch& branch = tree.branches[i];
     pool_.release(work_[i].histogram);
     if (work_[i].kept) {
       branch.split.first_category = tree.category_bins.size();
       tree.category_bins.insert(tree.category_bins.end(), work_[i].categories.begin(), work_[i].categories.end());
-    } else if (branch.parent < 0 || work_[branch.parent].kept) {
-      const int32_t dropped = std::exchange(branch.left, -1);
-      leaves.push_back(dropped < 0 ? LeafRows{&branch, {work_[i].rows}}
-                                   : LeafRows{&branch, {work_[dropped].rows, work_[dropped + 1].rows}});
+      continue;
     }
+    const bool is_leaf = branch.parent < 0 || work_[branch.parent].kept;
+    leaf_of[i] = is_leaf ? leaves.size() : leaf_of[branch.parent];
+    if (is_leaf) leaves.push_back({&branch});
+    if (std::exchange(branch.left, -1) < 0) leaves[leaf_of[i]].lists.push_back(work_[i].rows);
   }
   if (leaves.size() > 1) {
     if (uses_leaf_quantiles(plan_->params.loss.objective)) set_leaf_quantiles(*plan_, leaves, tree_rows_.bag, scores);

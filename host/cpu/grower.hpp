@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -7,11 +8,18 @@
 
 namespace foldboost::cpu {
 
+/// What the last tree suggests of the next one for the same output. It changes the order of the work, and no result.
+struct Forecast {
+  double safe_gain = 0;  // A split that gains this much will very likely be kept.
+  int splits = 0;
+};
+
 /// Grows one tree at a time, and keeps its memory for the next.
 class Grower {
  public:
   /// Grows the tree for one output, and adds it to that output's scores.
-  GrownTree grow(const FitPlan& plan, const RoundGradients& gradients, int round, int output, double* scores);
+  GrownTree grow(const FitPlan& plan, const RoundGradients& gradients, int round, int output, double* scores,
+                 Forecast& forecast);
 
  private:
   /// What is kept beside a branch.
@@ -24,8 +32,9 @@ class Grower {
   };
 
   void start(const RoundGradients& gradients, int round, int output);
-  void grow_best_first();
+  Forecast grow_best_first();
   void expand_wave(std::span<const int32_t> heap, int splits_left);
+  void expand_subtree(int32_t index, bool search_children);
   void expand(int32_t index, bool search_children);
   void search(int32_t index);
   std::vector<HistogramLayout::Entry> node_columns(int32_t index) const;
@@ -38,7 +47,9 @@ class Grower {
   TreeRows tree_rows_{};
   std::vector<Branch> branches_;
   std::vector<Work> work_;
-  size_t histograms_held_ = 0;
+  std::atomic<int32_t> branches_used_ = 0;  // Both lists have room for all that a wave can add.
+  double safe_gain_ = 0;
+  std::atomic<int> guesses_left_ = 0;
 
   TreeRowsMemory rows_memory_;
   RowArena arena_;

@@ -137,6 +137,7 @@ Histogram HistogramPool::acquire(size_t plane, bool wide) {
   Histogram histogram{{}, plane, wide};
   {
     const std::scoped_lock lock(mutex_);
+    ++lent_;
     auto& free = free_[wide ? 1 : 0];
     if (!free.empty()) {
       histogram.memory = std::move(free.back());
@@ -152,6 +153,7 @@ Histogram HistogramPool::acquire(size_t plane, bool wide) {
 void HistogramPool::release(Histogram& histogram) {
   if (!histogram) return;
   const std::scoped_lock lock(mutex_);
+  --lent_;
   free_[histogram.wide ? 1 : 0].push_back(std::move(histogram.memory));
 }
 

@@ -3,6 +3,7 @@
 // numbers where the node is small enough and else of 64-bit ones.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -33,8 +34,10 @@ class HistogramPool {
  public:
   Histogram acquire(size_t plane, bool wide);
   void release(Histogram& histogram);
+  size_t lent() const { return lent_.load(std::memory_order_relaxed); }
 
  private:
+  std::atomic<size_t> lent_ = 0;
   std::mutex mutex_;
   std::array<std::vector<Buffer<int64_t>>, 2> free_;
 };

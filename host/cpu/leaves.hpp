@@ -8,7 +8,7 @@ namespace foldboost::cpu {
 
 struct LeafRows {
   Branch* branch;
-  std::array<RowList, 2> lists;  // Two where the leaf was expanded and its split then dropped.
+  std::vector<RowList> lists;  // Several where the leaf was expanded and its split then dropped.
 };
 
 /// Replaces each leaf's value by the loss's quantile of its residuals.

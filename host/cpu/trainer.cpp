@@ -35,7 +35,10 @@ class Lender {
 class FitState {
  public:
   explicit FitState(const FitPlan& plan)
-      : plan_(plan), matrix_(static_cast<const Matrix&>(*plan.data)), scores_(outputs() * matrix_.padded_rows) {
+      : plan_(plan),
+        matrix_(static_cast<const Matrix&>(*plan.data)),
+        scores_(outputs() * matrix_.padded_rows),
+        forecasts_(outputs()) {
     for (size_t k = 0; k < outputs(); ++k) {
       std::fill_n(scores_of(k, 0), matrix_.padded_rows, plan.base_scores[k]);
       for (size_t set = 0; set < plan.sets.size(); ++set) {
@@ -55,7 +58,8 @@ class FitState {
     news.trees.resize(first + outputs());
     parallel_for(outputs(), [&](size_t k) {
       growers.lend([&](Grower& grower) {
-        news.trees[first + k] = grower.grow(plan_, gradients, round, static_cast<int>(k), scores_of(k, 0));
+        news.trees[first + k] =
+            grower.grow(plan_, gradients, round, static_cast<int>(k), scores_of(k, 0), forecasts_[k]);
       });
     });
     score_round(news.metrics);
@@ -99,6 +103,7 @@ class FitState {
   const FitPlan& plan_;
   const Matrix& matrix_;
   Buffer<double> scores_;  // [output][padded row]
+  std::vector<Forecast> forecasts_;
 };
 
 class CpuTrainer final : public Trainer {
