@@ -25,6 +25,19 @@ FB_HD bool uses_leaf_quantiles(Objective objective) {
 
 FB_HD double leaf_quantile(const LossSettings& loss) { return loss.objective == Objective::kL1 ? 0.5 : loss.alpha; }
 
+/// The logistic loss in steps: portable_exp() of the first is the odds that the second takes.
+FB_HD float log_odds_against(const LossSettings& loss, double score) {
+  return clamped(-static_cast<float>(loss.sigmoid) * static_cast<float>(score), -80.0F, 80.0F);
+}
+
+FB_HD Gradient logistic_gradient(const LossSettings& loss, float odds_against, double label) {
+  const auto k = static_cast<float>(loss.sigmoid);
+  const auto y = static_cast<float>(label);
+  const float p = 1 / (1 + odds_against);
+  const float q = odds_against * p;  // 1 - p, without the cancellation.
+  return {k * (p * (1 - y) - q * y), k * k * p * q};
+}
+
 /// The unweighted gradient of a loss with one output. `objective` is loss.objective, apart so that it can be a
 /// constant.
 FB_HD Gradient row_gradient(Objective objective, const LossSettings& loss, double score, double label) {
@@ -34,13 +47,8 @@ FB_HD Gradient row_gradient(Objective objective, const LossSettings& loss, doubl
   const auto alpha = static_cast<float>(loss.alpha);
   switch (objective) {
     case Objective::kBinary:
-    case Objective::kCrossEntropy: {
-      const auto k = static_cast<float>(loss.sigmoid);
-      const float odds_against = portable_exp(clamped(-k * f, -80.0F, 80.0F));
-      const float p = 1 / (1 + odds_against);
-      const float q = odds_against * p;  // 1 - p, without the cancellation.
-      return {k * (p * (1 - y) - q * y), k * k * p * q};
-    }
+    case Objective::kCrossEntropy:
+      return logistic_gradient(loss, portable_exp(log_odds_against(loss, score)), label);
     case Objective::kL1:
       return {(residual > 0 ? 1.0F : 0.0F) - (residual < 0 ? 1.0F : 0.0F), 1};
     case Objective::kHuber:
@@ -63,9 +71,8 @@ FB_HD Gradient row_gradient(Objective objective, const LossSettings& loss, doubl
 }
 
 /// Softmax for a row: `top` is its highest score, and `total` the sum of its terms in class order.
-FB_HD float softmax_term(double score, double top) {
-  return portable_exp(greater(static_cast<float>(score - top), -70.0F));
-}
+FB_HD float softmax_exponent(double score, double top) { return greater(static_cast<float>(score - top), -70.0F); }
+FB_HD float softmax_term(double score, double top) { return portable_exp(softmax_exponent(score, top)); }
 
 FB_HD Gradient softmax_gradient(float term, float total, bool is_label, int classes) {
   const float p = term / total;

@@ -53,7 +53,7 @@ FB_HD double row_term(Metric metric, const LossSettings& loss, double prediction
 }
 
 /// The odds of one class against the label, from their raw scores. Added in class order, they are 1 / probability.
-FB_HD double odds_against(double score, double own) { return portable_exp(lesser(score - own, 100.0)); }
+FB_HD double odds_over_label(double score, double own) { return portable_exp(lesser(score - own, 100.0)); }
 
 /// The term of a multiclass metric. score_of(k) is a raw score if `raw`, and else a probability.
 template <class ScoreOf>
@@ -62,7 +62,7 @@ FB_HD double class_term(Metric metric, const LossSettings& loss, bool raw, int l
   if (metric == Metric::kMultiLogLoss) {
     if (!raw) return surprise(own);
     double total = 0;
-    for (int k = 0; k < loss.num_class; ++k) total += odds_against(score_of(k), own);
+    for (int k = 0; k < loss.num_class; ++k) total += odds_over_label(score_of(k), own);
     return surprise(1 / total);
   }
   int place = 0;  // From 1; a tie counts against the label, as in LightGBM.

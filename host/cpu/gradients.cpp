@@ -9,7 +9,8 @@ namespace foldboost::cpu {
 namespace {
 
 constexpr size_t kRowsPerTask = 16384;
-constexpr size_t kSoftmaxRows = 256;
+constexpr size_t kRowsAtOnce =
+    256;  // Short loops over these, rather than one long one, let the rows' chains of arithmetic overlap.
 
 const Matrix& matrix_of(const FitPlan& plan) { return static_cast<const Matrix&>(*plan.data); }
 
@@ -18,11 +19,21 @@ template <Objective kObjective>
 void fill_rows(const LossSettings loss, const double* scores, const double* labels, size_t count, float* __restrict g,
                float* __restrict h) {
   with_simd([=](auto) {
+    constexpr bool kLogistic = kObjective == Objective::kBinary || kObjective == Objective::kCrossEntropy;
+    for (size_t first = 0; first < count; first += kRowsAtOnce) {
+      const size_t some = std::min(kRowsAtOnce, count - first);
+      std::array<float, kRowsAtOnce> odds;
+      if constexpr (kLogistic) {
+        for (size_t i = 0; i < some; ++i) odds[i] = log_odds_against(loss, scores[first + i]);
+        for (size_t i = 0; i < some; ++i) odds[i] = portable_exp(odds[i]);
+      }
 #pragma GCC ivdep
-    for (size_t i = 0; i < count; ++i) {
-      const Gradient gradient = row_gradient(kObjective, loss, scores[i], labels[i]);
-      g[i] = gradient.g;
-      h[i] = gradient.h;
+      for (size_t i = first; i < first + some; ++i) {
+        const Gradient gradient = kLogistic ? logistic_gradient(loss, odds[i - first], labels[i])
+                                            : row_gradient(kObjective, loss, scores[i], labels[i]);
+        g[i] = gradient.g;
+        h[i] = gradient.h;
+      }
     }
   });
 }
@@ -68,9 +79,9 @@ void RoundGradients::fill_softmax(const FitPlan& plan, const double* scores, siz
   const size_t padded_rows = matrix_of(plan).padded_rows;
   const int classes = plan.params.loss.num_class;
   const size_t count = end - begin;
-  std::array<double, kSoftmaxRows> top;
-  std::array<float, kSoftmaxRows> total{};
-  std::array<int32_t, kSoftmaxRows> labels;
+  std::array<double, kRowsAtOnce> top;
+  std::array<float, kRowsAtOnce> total{};
+  std::array<int32_t, kRowsAtOnce> labels;
   top.fill(-kInfinity);
   for (size_t i = 0; i < count; ++i) labels[i] = static_cast<int32_t>(plan.sets[0].labels[begin + i]);
   for (int k = 0; k < classes; ++k) {
@@ -80,7 +91,8 @@ void RoundGradients::fill_softmax(const FitPlan& plan, const double* scores, siz
   for (int k = 0; k < classes; ++k) {
     const double* own = scores + k * padded_rows + begin;
     float* terms = gradients(k) + begin;
-    for (size_t i = 0; i < count; ++i) total[i] += terms[i] = softmax_term(own[i], top[i]);
+    for (size_t i = 0; i < count; ++i) terms[i] = softmax_exponent(own[i], top[i]);
+    for (size_t i = 0; i < count; ++i) total[i] += terms[i] = portable_exp(terms[i]);
   }
   for (int k = 0; k < classes; ++k) {
     float* g = gradients(k) + begin;
@@ -106,8 +118,8 @@ void RoundGradients::fill(const FitPlan& plan, const double* scores, std::span<c
     return;
   }
   if (loss.objective == Objective::kMulticlass) {
-    for (size_t first = begin; first < end; first += kSoftmaxRows) {
-      with_simd([&](auto) { fill_softmax(plan, scores, first, std::min(first + kSoftmaxRows, end)); });
+    for (size_t first = begin; first < end; first += kRowsAtOnce) {
+      with_simd([&](auto) { fill_softmax(plan, scores, first, std::min(first + kRowsAtOnce, end)); });
     }
   } else {
     kFillers[static_cast<size_t>(loss.objective)](loss, scores + begin, &plan.sets[0].labels[begin], end - begin,

@@ -120,7 +120,7 @@ double softmax_loss_sum(int classes, const SetPlan& set, const ScoreView& view) 
       for (size_t i = 0; i < count; ++i) own[i] = view.at(first + i, static_cast<size_t>(set.labels[first + i]));
       for (int k = 0; k < classes; ++k) {
         for (size_t i = 0; i < count; ++i) other[i] = view.at(first + i, k);
-        for (size_t i = 0; i < count; ++i) totals[i] += odds_against(other[i], own[i]);
+        for (size_t i = 0; i < count; ++i) totals[i] += odds_over_label(other[i], own[i]);
       }
       for (size_t i = 0; i < count; ++i) totals[i] = surprise(1 / totals[i]);
     });
