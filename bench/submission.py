@@ -6,15 +6,13 @@ AUC every round, and average the folds' predictions for the test rows.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from process import measure
 from workloads import WORKLOADS
 
 FOLDS = 5
@@ -64,38 +62,27 @@ def polars_and_lightgbm() -> None:
     Path("peer/metrics.json").write_text(json.dumps({"mean": np.mean(scores)}))
 
 
-def measure(command: list[str], folder: Path) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--executable", default="foldboost", help="on the PATH, or by its absolute path")
     parser.add_argument("--rows", type=float, default=1, help="multiplies the number of rows")
     parser.add_argument("--rounds", type=int, default=150)
-    parser.add_argument("--stage", choices=["files", "peer"], help=argparse.SUPPRESS)
+    parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.stage:
-        write_files(Path(), options.rows) if options.stage == "files" else polars_and_lightgbm()
+    if options.peer:
+        polars_and_lightgbm()
         return
 
-    # A child's peak memory starts from its parent's, so this process holds no table.
-    stage = [sys.executable, str(Path(__file__).resolve()), "--rows", str(options.rows), "--stage"]
+    peer = [sys.executable, str(Path(__file__).resolve()), "--peer"]
     job = "cv train.csv --test test.csv --target y --id id --fold-column fold --drop uid --features uid.features"
     ours = [options.executable, *job.split(), "--params", "params.json", "--device", "cpu", "--out", "ours"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         params = WORKLOADS["ieee"].params | {"num_iterations": options.rounds}
         (folder / "params.json").write_text(json.dumps(params))
-        measure([*stage, "files"], folder)
-        for label, command, out in (("foldboost", ours, "ours"), ("Polars and LightGBM", [*stage, "peer"], "peer")):
-            seconds, peak = measure(command, folder)
+        write_files(folder, options.rows)
+        for label, command, out in (("foldboost", ours, "ours"), ("Polars and LightGBM", peer, "peer")):
+            seconds, peak, _ = measure(command, folder)
             metrics = json.loads((folder / out / "metrics.json").read_text())
             print(
                 f"{label}: {seconds:.1f} s, {peak:.0f} MB, AUC {metrics['mean']:.4f}",
