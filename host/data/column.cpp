@@ -30,8 +30,13 @@ Column indexed(std::string name, size_t rows, std::shared_ptr<const Dictionary> 
 std::vector<int32_t> positions(std::span<const std::string> words, const Dictionary& dictionary) {
   std::vector<int32_t> result;
   result.reserve(words.size());
+  // Merging takes a step for each word of both, and a search about kSearchSteps for each of ours.
+  constexpr size_t kSearchSteps = 16;
+  const bool merge = dictionary.size() < kSearchSteps * words.size() && std::ranges::is_sorted(words);
+  auto found = dictionary.begin();
   for (const std::string& word : words) {
-    const auto found = std::ranges::lower_bound(dictionary, word);
+    found = merge ? std::find_if(found, dictionary.end(), [&](const std::string& known) { return known >= word; })
+                  : std::ranges::lower_bound(dictionary, word);
     result.push_back(found != dictionary.end() && *found == word ? static_cast<int32_t>(found - dictionary.begin())
                                                                  : -1);
   }
@@ -46,7 +51,7 @@ size_t cell_bytes(Storage storage) {
 
 Column make_text_column(std::string name, std::span<const int32_t> indices, std::span<const std::string> words) {
   auto dictionary = std::make_shared<Dictionary>(words.begin(), words.end());
-  std::ranges::sort(*dictionary);
+  if (!std::ranges::is_sorted(*dictionary)) std::ranges::sort(*dictionary);
   dictionary->erase(std::unique(dictionary->begin(), dictionary->end()), dictionary->end());
   const std::vector<int32_t> moved = positions(words, *dictionary);
   return indexed(std::move(name), indices.size(), std::move(dictionary),

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 #include <random>
 #include <set>
@@ -161,7 +163,20 @@ TEST(Join, KeysMatchByValueWhateverTheirTypes) {
   EXPECT_THAT(matches(words({"b", "07", "7", "z"}), words({"7", "a", "b", "07"})), ElementsAre(2, 3, 0, kNoRow));
 }
 
+TEST(Join, FractionsAndZerosMatchByValue) {
+  const Column reals = numbers<double>({0.5, -0.0, kInfinity, 0x1p63, kMissing});
+  EXPECT_THAT(matches(reals, numbers<float>({0, HUGE_VALF, 0.5, 0x1p63})), ElementsAre(2, 0, 1, 3, kNoRow));
+  EXPECT_THAT(matches(reals, numbers<int64_t>({std::bit_cast<int64_t>(0.5), 0})),
+              ElementsAre(kNoRow, 1, kNoRow, kNoRow, kNoRow));
+  EXPECT_THAT(matches(reals, words({"0", ".50"})), ElementsAre(1, 0, kNoRow, kNoRow, kNoRow));
+  EXPECT_THAT(matches(numbers<int8_t>({1}), numbers<int8_t>({})), ElementsAre(kNoRow));
+}
+
 TEST(Join, ADuplicateKeyIsNamedWithItsRows) {
+  std::vector<int32_t> many(100'000);
+  for (size_t row = 0; row < many.size(); ++row) many[row] = static_cast<int32_t>(row % 30'000);
+  EXPECT_THAT([&] { matches(numbers<int8_t>({1}), numbers(many)); },
+              ThrowsMessage<InputError>(HasSubstr("key = 0, in rows 1 and 30001")));
   EXPECT_THAT([] { matches(numbers<int8_t>({1}), numbers<int8_t>({5, 3, 5})); },
               ThrowsMessage<InputError>(HasSubstr("right.csv has a duplicate key, key = 5, in rows 1 and 3")));
 }
