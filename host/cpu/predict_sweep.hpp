@@ -1,13 +1,18 @@
-// A forest in the form that predict.cpp sweeps: thresholds and categories become small integer ranks.
+// Many rows are *swept* through small trees: a block's values are replaced by their ranks among the forest's
+// thresholds, one byte each where that is enough, and each node in turn then tests the whole block in a few vector
+// instructions. That does more comparisons than walking, but 32 at a time.
 #pragma once
 
 #include <limits>
 #include <span>
 #include <vector>
 
-#include "model/forest.hpp"
+#include "cpu/predict_rows.hpp"
+#include "model/inputs.hpp"
 
 namespace foldboost::cpu {
+
+inline constexpr size_t kSweptRows = 256;  // In a block, which costs the same however few of them are there.
 
 /// One input as some nodes see it. A value's rank is 0 if it is missing, and otherwise 1 plus the number of thresholds
 /// below it, or 1 plus its category's index.
@@ -46,10 +51,12 @@ class SweepPlan {
     return top_cell_ <= std::numeric_limits<Cell>::max();
   }
 
-  std::span<const Plane> planes() const { return planes_; }
-  const TreeTests& tree(size_t index) const { return trees_[index]; }
+  void route(std::span<const InputReader> readers, std::span<const uint32_t> rows, const FoundLeaves& found) const;
 
  private:
+  template <class Cell>
+  void sweep(std::span<const InputReader> readers, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+
   void add_plane(size_t key, const Input& input, std::vector<double> thresholds);
   TreeTests tests_of(const Tree& tree) const;
 

@@ -153,4 +153,12 @@ Run load_run(const fs::path& path, const TableReader& reader) {
   return run;
 }
 
+Run restore_run(Run run, std::string_view metrics) {
+  Model model = std::move(run.model);
+  const ResultOptions results = read_metrics(Json::parse(metrics), run);
+  if (!model.folds.empty()) run.model = std::move(model);
+  add_findings(run, results);
+  return run;
+}
+
 }  // namespace foldboost

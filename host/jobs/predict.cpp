@@ -55,7 +55,9 @@ RowSet input_rows(const Model& model, const Table& raw, std::span<const Column> 
 std::vector<double> fold_contributions(const Context& context, const FoldModel& fold, RowSet set) {
   for (Column& column : set.columns) column = context.backend().download(column);
   Average average;
-  for (const Forest& forest : fold.forests) average.add(shap_values(forest, set.columns, set.rows));
+  for (const Forest& forest : fold.forests) {
+    average.add(shap_values(forest, input_readers(forest, set.columns, set.rows.size()), set.rows));
+  }
   return average.take();
 }
 

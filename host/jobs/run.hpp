@@ -84,4 +84,7 @@ Table read_written(const std::filesystem::path& path, const TableReader& reader,
 /// All of a saved run but its counts of rows.
 Run load_run(const std::filesystem::path& folder, const TableReader& reader);
 
+/// Makes the same of a run that has only its name, its tables and any model, from what metrics_json() gave.
+Run restore_run(Run run, std::string_view metrics);
+
 }  // namespace foldboost

@@ -20,6 +20,21 @@ double word_index(const Dictionary& words, const std::string& word) {
   return found != words.end() && *found == word ? static_cast<double>(found - words.begin()) : kMissing;
 }
 
+bool is_code(double value, double limit) {
+  return value >= 0 && value < limit && static_cast<double>(static_cast<int64_t>(value)) == value;
+}
+
+/// Each whole number's index among the categories, or nothing unless all of those are small whole numbers.
+std::vector<double> match_codes(std::span<const double> categories, size_t reads) {
+  constexpr double kCodesPerRead = 4;  // Listing so many takes as long as one search.
+  const double limit = kCodesPerRead * static_cast<double>(reads);
+  if (categories.empty() || categories.back() >= limit) return {};
+  if (!std::ranges::all_of(categories, [&](double value) { return is_code(value, limit); })) return {};
+  std::vector<double> indices(static_cast<size_t>(categories.back()) + 1, kMissing);
+  for (size_t i = 0; i < categories.size(); ++i) indices[static_cast<size_t>(categories[i])] = static_cast<double>(i);
+  return indices;
+}
+
 }  // namespace
 
 void check_columns(const Forest& forest, std::span<const Column> columns) {
@@ -41,35 +56,43 @@ std::vector<double> match_words(const Input& input, const Dictionary& dictionary
   return indices;
 }
 
-InputReader::InputReader(const Input& input, const Column& column, size_t reads) : input_(&input), column_(&column) {
-  if (input.kind == InputKind::kText && column.is_text() && column.dictionary->size() < reads) {
-    matched_ = match_words(input, *column.dictionary);
+InputReader::InputReader(const Input& input, ColumnView cells, const Dictionary* words, size_t reads)
+    : input_(&input), cells_(cells), words_(words) {
+  if (input.kind == InputKind::kText && words != nullptr && words->size() < reads) {
+    matched_ = match_words(input, *words);
+  } else if (input.kind == InputKind::kNumberCategory) {
+    matched_ = match_codes(input.categories, reads);
   }
 }
 
 double InputReader::index_of(double cell) const {
   if (is_missing(cell)) return cell;
-  if (input_->kind == InputKind::kNumberCategory) {
-    return category_index(input_->categories.data(), static_cast<uint32_t>(input_->categories.size()), cell);
-  }
-  const auto word = static_cast<size_t>(cell);
-  return matched_.empty() ? word_index(*input_->words, (*column_->dictionary)[word]) : matched_[word];
+  if (input_->kind == InputKind::kText) return word_index(*input_->words, (*words_)[static_cast<size_t>(cell)]);
+  return category_index(input_->categories.data(), static_cast<uint32_t>(input_->categories.size()), cell);
 }
 
 void InputReader::read(std::span<const uint32_t> rows, double* values, size_t stride) const {
-  const ColumnView view = column_->view;
+  const ColumnView view = cells_;
   view.visit([&](const auto* cells) {
     for (size_t i = 0; i < rows.size(); ++i) values[i * stride] = cell_value(cells[rows[i] * view.stride]);
   });
   if (input_->kind == InputKind::kNumber) return;
-  for (size_t i = 0; i < rows.size(); ++i) values[i * stride] = index_of(values[i * stride]);
+  const auto size = static_cast<double>(matched_.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    double& value = values[i * stride];
+    value = matched_.empty()       ? index_of(value)
+            : is_code(value, size) ? matched_[static_cast<int64_t>(value)]
+                                   : kMissing;
+  }
 }
 
 std::vector<InputReader> input_readers(const Forest& forest, std::span<const Column> columns, size_t reads) {
   check_columns(forest, columns);
   std::vector<InputReader> readers;
   readers.reserve(columns.size());
-  for (size_t i = 0; i < columns.size(); ++i) readers.emplace_back(forest.inputs[i], columns[i], reads);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    readers.emplace_back(forest.inputs[i], columns[i].view, columns[i].dictionary.get(), reads);
+  }
   return readers;
 }
 

@@ -16,11 +16,11 @@ void check_columns(const Forest& forest, std::span<const Column> columns);
 /// For each word of a text column's dictionary, its index among a text input's words, or kMissing.
 std::vector<double> match_words(const Input& input, const Dictionary& dictionary);
 
-/// Reads one checked host column. It refers to the input and the column, which must outlive it.
+/// Reads one checked host column. It refers to the input, the cells and their words, which must outlive it.
 class InputReader {
  public:
-  /// `reads` is about how many cells will be read: for a few, matching a whole dictionary would not pay.
-  InputReader(const Input& input, const Column& column, size_t reads);
+  /// `reads` is about how many cells will be read: for a few, matching every word or code ahead would not pay.
+  InputReader(const Input& input, ColumnView cells, const Dictionary* words, size_t reads);
 
   void read(std::span<const uint32_t> rows, double* values, size_t stride = 1) const;
 
@@ -28,8 +28,9 @@ class InputReader {
   double index_of(double cell) const;
 
   const Input* input_;
-  const Column* column_;
-  std::vector<double> matched_;
+  ColumnView cells_;
+  const Dictionary* words_;
+  std::vector<double> matched_;  // The index of each word, or of each whole number from 0 to the highest category.
 };
 
 /// A reader for each input, after check_columns().

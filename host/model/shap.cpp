@@ -14,10 +14,12 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <optional>
 
+#include "base/buffer.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "model/inputs.hpp"
+#include "base/simd.hpp"
 
 namespace foldboost {
 namespace {
@@ -126,10 +128,13 @@ class TreeExplainer {
   size_t groups() const { return ceil_div(edges_.most_inputs, 2 * kLanes); }
 
   void tabulate(std::span<const Points> rule) {
-    for (const Points& points : rule) {
+    const size_t edges = edges_.ratio.size();
+    steps_ = Buffer<EdgeSteps>(rule.size() * edges);
+    for (size_t group = 0; group < rule.size(); ++group) {
+      const Points points = rule[group];
       const Lanes t = points.at;
-      std::vector<EdgeSteps>& steps = steps_.emplace_back(edges_.ratio.size());
-      for (size_t edge = 1; edge < steps.size(); ++edge) {
+      EdgeSteps* steps = &steps_[group * edges];
+      for (size_t edge = 1; edge < edges; ++edge) {
         const double z = edges_.share[edge];
         const double z_before = edges_.share[edges_.earlier[(edge - 1) / 2]];
         const Lanes followed = z + t * (1 - z);
@@ -148,8 +153,8 @@ class TreeExplainer {
     scratch.standing.resize(edges_.ratio.size());
     scratch.flow.resize(edges_.ratio.size());
     find_standings(values, scratch.standing.data());
-    for (const std::vector<EdgeSteps>& steps : steps_) {
-      integrate(steps.data(), scratch.standing.data(), scratch.flow.data(), shap);
+    for (size_t first = 0; first < steps_.size(); first += edges_.ratio.size()) {
+      integrate(&steps_[first], scratch.standing.data(), scratch.flow.data(), shap);
     }
   }
 
@@ -187,26 +192,29 @@ class TreeExplainer {
 
   const Tree* tree_;
   Edges edges_;
-  std::vector<std::vector<EdgeSteps>> steps_;  // [group of points][edge]
+  Buffer<EdgeSteps> steps_;  // [group of points][edge]
 };
 
+using Batch = std::vector<std::optional<TreeExplainer>>;
+
 /// Explainers for the first few of the trees.
-std::vector<TreeExplainer> next_batch(std::span<const Tree> trees, std::map<size_t, std::vector<Points>>& rules) {
-  std::vector<TreeExplainer> batch;
-  for (size_t nodes = 0; nodes < kBatchNodes && batch.size() < trees.size();) {
-    nodes += trees[batch.size()].nodes.size();
-    const size_t groups = batch.emplace_back(trees[batch.size()]).groups();
-    if (!rules.contains(groups)) rules[groups] = quadrature(groups);
-    batch.back().tabulate(rules[groups]);
+Batch next_batch(std::span<const Tree> trees, std::map<size_t, std::vector<Points>>& rules) {
+  size_t count = 0;
+  for (size_t nodes = 0; nodes < kBatchNodes && count < trees.size();) nodes += trees[count++].nodes.size();
+  Batch batch(count);
+  parallel_for(count, [&](size_t t) { batch[t].emplace(trees[t]); });
+  for (const auto& explainer : batch) {
+    if (const size_t groups = explainer->groups(); !rules.contains(groups)) rules[groups] = quadrature(groups);
   }
+  parallel_for(count,
+               [&](size_t t) { with_simd([&](auto /*isa*/) { batch[t]->tabulate(rules.at(batch[t]->groups())); }); });
   return batch;
 }
 
 }  // namespace
 
-std::vector<double> shap_values(const Forest& forest, std::span<const Column> columns, std::span<const uint32_t> rows,
-                                Rounds rounds) {
-  const std::vector<InputReader> readers = input_readers(forest, columns, rows.size());
+std::vector<double> shap_values(const Forest& forest, std::span<const InputReader> readers,
+                                std::span<const uint32_t> rows, Rounds rounds) {
   const size_t inputs = readers.size();
   const size_t outputs = forest.outputs();
   std::vector<double> shap(rows.size() * outputs * (inputs + 1));
@@ -216,17 +224,20 @@ std::vector<double> shap_values(const Forest& forest, std::span<const Column> co
 
   const std::span<const Tree> trees = rounds.trees(forest);
   std::map<size_t, std::vector<Points>> rules;
+  const size_t block_rows = std::clamp<size_t>(ceil_div<size_t>(rows.size(), thread_count()), 1, kBlockRows);
   for (size_t first = 0; first < trees.size();) {
-    const std::vector<TreeExplainer> batch = next_batch(trees.subspan(first), rules);
-    parallel_ranges(rows.size(), kBlockRows, [&](size_t begin, size_t end) {
+    const Batch batch = next_batch(trees.subspan(first), rules);
+    parallel_ranges(rows.size(), block_rows, [&](size_t begin, size_t end) {
       const std::vector<double> values = read_rows(readers, rows.subspan(begin, end - begin));
       Scratch scratch;
-      for (size_t t = 0; t < batch.size(); ++t) {
-        for (size_t row = begin; row < end; ++row) {
-          batch[t].explain(std::span(values).subspan((row - begin) * inputs, inputs),
-                           &shap[(row * outputs + (first + t) % outputs) * (inputs + 1)], scratch);
+      with_simd([&](auto /*isa*/) {
+        for (size_t t = 0; t < batch.size(); ++t) {
+          for (size_t row = begin; row < end; ++row) {
+            batch[t]->explain(std::span(values).subspan((row - begin) * inputs, inputs),
+                              &shap[(row * outputs + (first + t) % outputs) * (inputs + 1)], scratch);
+          }
         }
-      }
+      });
     });
     first += batch.size();
   }

@@ -3,13 +3,14 @@
 #include <span>
 #include <vector>
 
+#include "model/inputs.hpp"
 #include "model/rounds.hpp"
 
 namespace foldboost {
 
 /// Exact path-dependent SHAP values of the raw scores, [row][output][input], where one more input at the end holds the
-/// expected score. Takes a host column for each of the forest's inputs, as Backend::predict does.
-std::vector<double> shap_values(const Forest& forest, std::span<const Column> columns, std::span<const uint32_t> rows,
-                                Rounds rounds = {});
+/// expected score. Takes a reader for each of the forest's inputs.
+std::vector<double> shap_values(const Forest& forest, std::span<const InputReader> readers,
+                                std::span<const uint32_t> rows, Rounds rounds = {});
 
 }  // namespace foldboost

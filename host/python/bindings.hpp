@@ -65,6 +65,26 @@ nb::ndarray<nb::numpy, T> to_numpy(std::vector<T> values) {
   return {held->data(), {held->size()}, owner};
 }
 
+using AnyArray = nb::ndarray<nb::ro>;
+
+/// Where the columns of a matrix lie, or a vector as one column. Throws InputError if they cannot be viewed.
+class ArrayColumns {
+ public:
+  explicit ArrayColumns(const AnyArray& array);
+
+  ColumnView operator[](size_t i) const {
+    return {static_cast<const char*>(first_.data) + static_cast<int64_t>(i) * step_, first_.stride, first_.storage};
+  }
+
+  size_t rows = 0;
+  size_t count = 0;
+  int device = kHost;
+
+ private:
+  ColumnView first_;
+  int64_t step_ = 0;  // In bytes.
+};
+
 /// Those rows of a table, or all. Throws InputError if one is not there.
 RowSet row_set(const Table& table, const std::optional<Flat<uint32_t>>& rows);
 

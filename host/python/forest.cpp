@@ -1,3 +1,5 @@
+#include <nanobind/stl/variant.h>
+
 #include "base/error.hpp"
 #include "cpu/predict.hpp"
 #include "jobs/device.hpp"
@@ -16,15 +18,37 @@ using namespace nb::literals;
 constexpr uint32_t kLightGbmCodeLimit = 1U << 31;
 constexpr uint32_t kPickleVersion = 1;
 
-std::shared_ptr<Backend> backend_holding(const RowSet& set) {
-  return open_device("cuda:" + std::to_string(device_of(set.columns))).backend;
+/// A table, or a host matrix, whose columns need no objects of their own.
+using Cells = std::variant<const Table*, AnyArray>;
+
+/// Null for the host.
+std::shared_ptr<Backend> backend_holding(const Cells& cells) {
+  const int device = std::holds_alternative<AnyArray>(cells) ? kHost : device_of(std::get<0>(cells)->columns);
+  return device == kHost ? nullptr : open_device("cuda:" + std::to_string(device)).backend;
 }
 
-RowSet on_host(RowSet set) {
-  if (device_of(set.columns) == kHost) return set;
-  const auto backend = backend_holding(set);
-  for (Column& column : set.columns) column = backend->download(column);
-  return set;
+/// Returns work(readers, rows), with the cells on the host.
+template <class Work>
+auto with_readers(const Forest& forest, const Cells& cells, const Work& work) {
+  if (const auto* array = std::get_if<AnyArray>(&cells)) {
+    const ArrayColumns columns(*array);
+    if (columns.device != kHost || columns.count != forest.inputs.size())
+      throw InputError("the array does not suit the model");
+    std::vector<InputReader> readers;
+    readers.reserve(columns.count);
+    for (size_t i = 0; i < columns.count; ++i) {
+      if (forest.inputs[i].kind == InputKind::kText) throw InputError("an array holds no text");
+      readers.emplace_back(forest.inputs[i], columns[i], nullptr, columns.rows);
+    }
+    return work(readers, all_rows(columns.rows));
+  }
+  const Table& table = *std::get<0>(cells);
+  std::vector<Column> downloaded;
+  if (const auto backend = backend_holding(cells)) {
+    for (const Column& column : table.columns) downloaded.push_back(backend->download(column));
+  }
+  return work(input_readers(forest, downloaded.empty() ? table.columns : downloaded, table.rows()),
+              all_rows(table.rows()));
 }
 
 Forest cut(const Forest& forest, Rounds rounds) {
@@ -35,27 +59,28 @@ Forest cut(const Forest& forest, Rounds rounds) {
 }
 
 /// Rows are scored where they are: the CPU takes less time than a copy to the GPU would.
-auto predict(const Forest& forest, const Table& table, size_t first, size_t count, int threads, bool raw) {
+auto predict(const cpu::Predictor& predictor, const Cells& cells, int threads, bool raw) {
   return to_numpy(unlocked(threads, [&] {
-    const RowSet set = row_set(table, {});
-    std::vector<double> scores = device_of(set.columns) == kHost
-                                     ? cpu::predict(forest, set, {first, count})
-                                     : backend_holding(set)->predict(cut(forest, {first, count}), set);
+    const Forest& forest = predictor.forest();
+    const auto backend = backend_holding(cells);
+    std::vector<double> scores =
+        backend ? backend->predict(cut(forest, predictor.rounds()), row_set(*std::get<0>(cells), {}))
+                : with_readers(forest, cells, [&](const auto&... rows) { return predictor.scores(rows...); });
     if (!raw) apply_link(forest.loss, scores);
     return scores;
   }));
 }
 
-auto leaves(const Forest& forest, const Table& table, size_t first, size_t count, int threads) {
-  return to_numpy(
-      unlocked(threads, [&] { return cpu::predict_leaves(forest, on_host(row_set(table, {})), {first, count}); }));
+auto leaves(const cpu::Predictor& predictor, const Cells& cells, int threads) {
+  const auto find = [&](const auto&... rows) { return predictor.leaves(rows...); };
+  return to_numpy(unlocked(threads, [&] { return with_readers(predictor.forest(), cells, find); }));
 }
 
-auto shap(const Forest& forest, const Table& table, size_t first, size_t count, int threads) {
-  return to_numpy(unlocked(threads, [&] {
-    const RowSet set = on_host(row_set(table, {}));
-    return shap_values(forest, set.columns, set.rows, {first, count});
-  }));
+auto shap(const cpu::Predictor& predictor, const Cells& cells, int threads) {
+  const auto explain = [&](const auto&... rows) {
+    return shap_values(predictor.forest(), rows..., predictor.rounds());
+  };
+  return to_numpy(unlocked(threads, [&] { return with_readers(predictor.forest(), cells, explain); }));
 }
 
 Forest joined(const std::vector<const Forest*>& parts) {
@@ -94,9 +119,6 @@ void bind_forest(nb::module_& module) {
       .def_prop_ro("rounds", &Forest::rounds)
       .def_prop_ro("names", input_names)
       .def_prop_ro("objective", [](const Forest& forest) { return objective_name(forest.loss.objective); })
-      .def("predict", predict)
-      .def("leaves", leaves)
-      .def("shap", shap)
       .def("importance",
            [](const Forest& forest, size_t count) {
              Importance found = importance(forest, {0, count});
@@ -116,6 +138,17 @@ void bind_forest(nb::module_& module) {
                   })
       .def("__getstate__", pickled)
       .def("__setstate__", unpickle);
+
+  nb::class_<cpu::Predictor>(module, "Predictor")
+      .def(
+          "__init__",
+          [](cpu::Predictor* predictor, const Forest& forest, size_t first, size_t count) {
+            new (predictor) cpu::Predictor(forest, {first, count});
+          },
+          nb::keep_alive<1, 2>())
+      .def("predict", predict)
+      .def("leaves", leaves)
+      .def("shap", shap);
 }
 
 }  // namespace foldboost::python

@@ -30,7 +30,8 @@ void bind_options(nb::module_& module) {
       .def_rw("on", &DataOptions::on)
       .def_rw("drop", &DataOptions::drop)
       .def_rw("categorical", &DataOptions::categorical)
-      .def_rw("features", &DataOptions::features);
+      .def_rw("features", &DataOptions::features)
+      .def_rw("features_source", &DataOptions::features_source);
 
   nb::class_<FoldOptions>(module, "FoldOptions")
       .def(nb::init<>())
@@ -89,6 +90,28 @@ void bind_model(nb::module_& module) {
       .def("__setstate__", unpickle);
 }
 
+using SomeTable = std::optional<Table>;
+
+/// Its name, its metrics, its model and its tables.
+using RunState = std::tuple<std::string, std::string, std::optional<Model>, SomeTable, SomeTable, Table, SomeTable,
+                            SomeTable, SomeTable>;
+
+RunState state_of(const Run& run) {
+  return {run.name,   metrics_json(run), run.has_model() ? std::optional(run.model) : std::nullopt,
+          run.oof,    run.test,          run.importance,
+          run.curves, run.oof_details,   run.sample};
+}
+
+void set_state(Run& run, RunState state) {
+  Run parts;
+  std::string metrics;
+  std::optional<Model> model;
+  std::tie(parts.name, metrics, model, parts.oof, parts.test, parts.importance, parts.curves, parts.oof_details,
+           parts.sample) = std::move(state);
+  if (model) parts.model = *std::move(model);
+  new (&run) Run(restore_run(std::move(parts), metrics));
+}
+
 void bind_run(nb::module_& module) {
   nb::class_<Run>(module, "Run")
       .def_prop_ro("model",
@@ -108,6 +131,8 @@ void bind_run(nb::module_& module) {
       .def_ro("importance", &Run::importance)
       .def_ro("curves", &Run::curves)
       .def_ro("oof_details", &Run::oof_details)
+      .def("__getstate__", state_of)
+      .def("__setstate__", set_state)
       .def("submitted", submitted_table)
       .def("metrics_json", metrics_json)
       .def_ro("device", &Run::device)

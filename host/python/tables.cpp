@@ -1,7 +1,11 @@
 // Columns and tables to and from arrays and Arrow streams. foldboost/_columns.py first casts what we cannot view.
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
 
 #include "base/error.hpp"
+#include "core/random.hpp"
 #include "data/arrow_import.hpp"
 #include "python/bindings.hpp"
 
@@ -9,7 +13,6 @@ namespace foldboost::python {
 namespace {
 
 using namespace nb::literals;
-using AnyArray = nb::ndarray<nb::ro>;
 
 constexpr const char* kStreamCapsule = "arrow_array_stream";
 
@@ -29,19 +32,11 @@ int device_of_array(const AnyArray& array) {
   throw InputError("the array is neither in host memory nor on a CUDA device");
 }
 
-/// Views of a matrix's columns, or of a vector as one column.
 Table table_of_array(const AnyArray& array) {
-  if (array.ndim() != 1 && array.ndim() != 2) throw InputError("the data has {} dimensions, not 2", array.ndim());
-  if (array.shape(0) > kMostRows) throw InputError("the data has more than {} rows", kMostRows);
-  const Column first{.rows = array.shape(0),
-                     .view = {array.data(), std::max<int64_t>(array.stride(0), 1), storage_of_array(array)},
-                     .owner = std::make_shared<const AnyArray>(array),
-                     .device = device_of_array(array)};
-  if (array.shape(0) > 1 && array.stride(0) < 1) throw InputError("the array's rows overlap or run backwards");
-  Table table{std::vector<Column>(array.ndim() == 1 ? 1 : array.shape(1), first)};
-  for (int64_t i = 1; i < std::ssize(table.columns); ++i) {
-    table.columns[i].view.data = static_cast<const char*>(array.data()) + i * array.stride(1) * array.itemsize();
-  }
+  const ArrayColumns views(array);
+  const Column blank{.rows = views.rows, .owner = std::make_shared<const AnyArray>(array), .device = views.device};
+  Table table{std::vector<Column>(views.count, blank)};
+  for (size_t i = 0; i < views.count; ++i) table.columns[i].view = views[i];
   return table;
 }
 
@@ -76,7 +71,58 @@ nb::ndarray<nb::numpy, nb::ro> cells_of(const Column& column) {
   return {column.view.data, {column.rows}, nb::find(column), {column.view.stride}, dtype};
 }
 
+/// Its name, its cells and any words.
+using ColumnState = std::tuple<std::string, AnyArray, std::optional<Dictionary>>;
+
+std::optional<Dictionary> words_of(const Column& column) {
+  return column.is_text() ? std::optional(*column.dictionary) : std::nullopt;
+}
+
+void set_column_state(Column& column, ColumnState state) {
+  auto& [name, cells, words] = state;
+  Column restored = table_of_array(cells).columns.at(0);
+  restored.name = std::move(name);
+  if (words) restored.dictionary = std::make_shared<const Dictionary>(*std::move(words));
+  new (&column) Column(std::move(restored));
+}
+
+/// Changes, but for a vanishing chance, if any cell does. The rows go in blocks for the sake of row-major arrays.
+uint64_t checksum(const Table& table) {
+  constexpr size_t kBlockRows = 256;
+  std::array<uint64_t, kBlockRows> weights;
+  for (size_t i = 0; i < kBlockRows; ++i) weights[i] = derive(0, i) | 1;
+  std::atomic<uint64_t> total = 0;
+  parallel_ranges(table.rows(), kBlockRows, [&](size_t begin, size_t end) {
+    uint64_t hash = begin;
+    for (const Column& column : table.columns) {
+      if (column.device != kHost) continue;
+      const auto weighted_sum = [&]<class T>(const T* cells) {
+        uint64_t sum = 0;
+        for (size_t row = begin; row < end; ++row) {
+          uint64_t bits = 0;
+          std::memcpy(&bits, &cells[row * column.view.stride], sizeof(T));
+          sum += (bits ^ bits >> 32) * weights[row - begin];
+        }
+        return sum;
+      };
+      hash = derive(hash, column.view.visit(weighted_sum));
+    }
+    total += hash;
+  });
+  return total;
+}
+
 }  // namespace
+
+ArrayColumns::ArrayColumns(const AnyArray& array) : device(device_of_array(array)) {
+  if (array.ndim() != 1 && array.ndim() != 2) throw InputError("the data has {} dimensions, not 2", array.ndim());
+  rows = array.shape(0);
+  count = array.ndim() == 1 ? 1 : array.shape(1);
+  if (rows > kMostRows) throw InputError("the data has more than {} rows", kMostRows);
+  if (rows > 1 && count > 0 && array.stride(0) < 1) throw InputError("the array's rows overlap or run backwards");
+  first_ = {array.data(), std::max<int64_t>(array.stride(0), 1), storage_of_array(array)};
+  if (array.ndim() == 2) step_ = array.stride(1) * static_cast<int64_t>(array.itemsize());
+}
 
 RowSet row_set(const Table& table, const std::optional<Flat<uint32_t>>& rows) {
   RowSet set{table.columns, rows ? vector_of(rows) : all_rows(table.rows())};
@@ -99,9 +145,10 @@ void bind_tables(nb::module_& module) {
                     if (std::ranges::any_of(span_of(indices), is_beyond)) throw InputError("a code has no category");
                     return unlocked(0, [&] { return make_text_column("", span_of(indices), words); });
                   })
-      .def_prop_ro(
-          "words",
-          [](const Column& column) { return column.is_text() ? std::optional(*column.dictionary) : std::nullopt; })
+      .def_prop_ro("words", words_of)
+      .def("__getstate__",
+           [](const Column& column) { return nb::make_tuple(column.name, cells_of(column), words_of(column)); })
+      .def("__setstate__", set_column_state)
       .def("cells", cells_of, nb::rv_policy::reference);
 
   nb::class_<Table>(module, "Table")
@@ -109,6 +156,13 @@ void bind_tables(nb::module_& module) {
       .def_static("from_columns", table_of_columns, "columns"_a, "names"_a, "source"_a = "the data")
       .def_static("from_stream", table_of_stream)
       .def("__arrow_c_stream__", stream_of_table, "requested_schema"_a = nb::none())
+      .def("__getstate__", [](const Table& table) { return std::pair(table.columns, table.source); })
+      .def("__setstate__",
+           [](Table& table, std::pair<std::vector<Column>, std::string> state) {
+             new (&table) Table{std::move(state.first), std::move(state.second)};
+           })
+      .def("checksum",
+           [](const Table& table, int threads) { return unlocked(threads, [&] { return checksum(table); }); })
       .def_prop_ro("columns", [](const Table& table) { return table.columns; })
       .def_prop_ro("names", &Table::names)
       .def_ro("source", &Table::source)

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/simd.hpp"
 #include "cpu/predict.hpp"
+#include "cpu/predict_sweep.hpp"
 #include "model/categories.hpp"
 #include "model/forest_bytes.hpp"
 #include "model/importance.hpp"
@@ -38,13 +39,33 @@ void expect_plain_routing(RandomForest& random, size_t count, Rounds rounds) {
       scores[row * forest.outputs() + t % forest.outputs()] += tree.leaf_values[leaves.back()];
     }
   }
-  EXPECT_EQ(cpu::predict(forest, set, rounds), scores);
-  EXPECT_EQ(cpu::predict_leaves(forest, set, rounds), leaves);
+  const std::vector<InputReader> readers = input_readers(forest, set.columns, count);
+  const cpu::Predictor predictor(forest, rounds);
+  EXPECT_EQ(predictor.scores(readers, set.rows), scores);
+  EXPECT_EQ(predictor.leaves(readers, set.rows), leaves);
+  if (rounds.first == 0 && rounds.count >= forest.rounds()) {
+    EXPECT_EQ(cpu::predict(forest, set), scores);
+  }
+
+  // The predictor chooses by cost, so here each way is taken whatever it costs.
+  const std::span<const Tree> trees = rounds.trees(forest);
+  const auto leaves_by = [&](const auto& plan) {
+    std::vector<int32_t> all(leaves.size(), -1);
+    plan.route(readers, set.rows, [&](const cpu::Leaves& found) {
+      for (size_t i = 0; i < found.trees * found.rows; ++i) {
+        all[(found.first_row + i % found.rows) * trees.size() + found.first_tree + i / found.rows] = found.numbers[i];
+      }
+    });
+    return all;
+  };
+  EXPECT_EQ(leaves_by(cpu::WalkPlan(forest, trees)), leaves);
+  EXPECT_EQ(leaves_by(cpu::SweepPlan(forest, trees)), leaves);
 }
 
 TEST(Predict, EqualsPlainRoutingAtEveryWidth) {
   const std::vector<ForestShape> shapes{{},
                                         {.outputs = 3},
+                                        {.leaves = 3, .rounds = 100, .outputs = 3},
                                         {.leaves = 256},
                                         {.leaves = 257},
                                         {.leaves = 2049},
@@ -57,9 +78,25 @@ TEST(Predict, EqualsPlainRoutingAtEveryWidth) {
     for (unsigned seed = 0; seed < shapes.size(); ++seed) {
       SCOPED_TRACE(seed);
       RandomForest random(seed, shapes[seed]);
-      for (const size_t count : {0, 1, 127, 128, 700}) expect_plain_routing(random, count, {});
+      for (const size_t count : {0, 1, 5, 127, 700}) expect_plain_routing(random, count, {});
       for (const Rounds rounds : {Rounds{0, 2}, {1, 1}, {2, 99}, {99, 1}}) expect_plain_routing(random, 150, rounds);
     }
+  }
+}
+
+TEST(Predict, ManyRowsOfSmallTreesEqualPlainRouting) {
+  RandomForest random(0, {.leaves = 4, .rounds = 30, .outputs = 2});
+  expect_plain_routing(random, 3000, {});
+}
+
+TEST(Predict, ListedCodesEqualSearchedOnes) {
+  const Column column = make_column("code", std::vector{-1.0, -0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 1e300, kMissing});
+  for (const std::vector<double>& categories : {std::vector{0.0, 2.0, 3.0}, {-1.0, 2.0}, {0.5, 3.0}, {1.0, 1e300}}) {
+    const Input input{"code", InputKind::kNumberCategory, categories};
+    const auto indices = [&](size_t reads) {
+      return read_rows(std::array{InputReader(input, column.view, nullptr, reads)}, all_rows(column.rows));
+    };
+    EXPECT_THAT(indices(100), Pointwise(::testing::NanSensitiveDoubleEq(), indices(0)));
   }
 }
 
@@ -124,7 +161,9 @@ TEST(Shap, EqualsShapleysDefinition) {
       const size_t outputs = random.forest.outputs();
       std::ranges::copy(shapley(random.forest, i % outputs, random.values(set, i / outputs)), back_inserter(expected));
     }
-    EXPECT_THAT(shap_values(random.forest, set.columns, set.rows), Pointwise(DoubleNear(1e-11), expected)) << seed;
+    EXPECT_THAT(shap_values(random.forest, input_readers(random.forest, set.columns, 0), set.rows),
+                Pointwise(DoubleNear(1e-11), expected))
+        << seed;
   }
 }
 
@@ -213,7 +252,7 @@ void exercise(const Forest& forest) {
   importance(forest);
   from_bytes(to_bytes(forest));
   to_lightgbm(forest);
-  shap_values(forest, set.columns, std::span(set.rows).first(2));
+  shap_values(forest, input_readers(forest, set.columns, 0), std::span(set.rows).first(2));
 }
 
 void fuzz(const std::string& intact, Forest (*load)(std::string_view), std::span<const std::string> pieces) {

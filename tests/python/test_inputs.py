@@ -81,6 +81,65 @@ def test_arrays_and_frames_are_not_copied():
         assert peak < x.nbytes / 4
 
 
+def overwrite(data):
+    if isinstance(data, pd.DataFrame):
+        data.iloc[:, 0] = 0.0
+    elif isinstance(data, pl.DataFrame):
+        data.replace_column(0, data.to_series() * 0)
+    else:
+        (data.data if sparse.issparse(data) else data)[:] = 0
+
+
+@pytest.mark.parametrize("form", [np.copy, np.asfortranarray, pd.DataFrame, pl.DataFrame, sparse.csr_matrix])
+def test_the_data_may_be_reused_once_its_dataset_is_constructed(form):
+    (x, y), (valid_x, valid_y) = matrix(rows=9000), matrix(rows=300, seed=1)
+    expected = fb.train(PARAMS, fb.Dataset(x, y), 3, [fb.Dataset(valid_x, valid_y)])
+    buffers = [form(each.copy()) for each in (x, valid_x, x)]
+    training = fb.Dataset(buffers[0], y)
+    everything = training.subset(np.arange(len(y)))
+    valid = fb.Dataset(buffers[1], valid_y, reference=training).construct()
+    booster = fb.Booster(PARAMS, fb.Dataset(buffers[2], y))
+    for buffer in buffers:
+        overwrite(buffer)
+    for each in (training, everything):
+        assert fb.train(PARAMS, each, 3, [valid]).best_score == expected.best_score
+    for _ in range(3):
+        booster.update()
+    np.testing.assert_array_equal(booster.predict(x), expected.predict(x))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_data_that_changes_after_training_is_never_trained_on(order):
+    x, y = matrix(rows=700)
+    x = np.array(x, order=order)
+    training = fb.Dataset(x, y)
+    first = fb.train(PARAMS, training, 3)
+    fb.cv(PARAMS, training, 1)
+    fb.train(PARAMS, training, 1)
+    x[-1, 3] += 1
+    assert fb.train(PARAMS, training, 3).model_to_string() == first.model_to_string()  # From the same bins.
+    for use in (
+        lambda: fb.train(PARAMS, training, 1, init_model=first),
+        lambda: fb.train({**PARAMS, "max_bin": 15}, training, 1),
+        lambda: fb.cv(PARAMS, training, 1),
+        training.construct,
+    ):
+        with pytest.raises(fb.InputError, match="has changed"):
+            use()
+
+
+def test_short_and_long_frames_are_read_alike():
+    table, y = frame(9000)
+    table = table.assign(flag=y > table["amount"] % 2, small=table["amount"].astype("float32"), id=2**60 + table.index)
+    numbers = table.select_dtypes(exclude="category")
+    for data in (table, numbers, pl.from_pandas(numbers.drop(columns="flag"))):
+        model = fitted(data, y)
+        np.testing.assert_array_equal(model.predict(data[:7]), model.predict(data)[:7])
+    run = fb.fit(table.assign(y=y), "y", {**PARAMS, "num_iterations": 5}, id="id", test=table[:7])
+    np.testing.assert_array_equal(run.test, run.model.predict(table)[:7])
+    np.testing.assert_array_equal(run.test_table["id"], table["id"][:7])
+
+
 def test_text_is_categorical_in_every_library():
     table, y = frame()
     table = table[["amount", "shop"]]

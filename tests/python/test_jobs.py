@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from samples import QUIET, matrix, transactions
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 
 import foldboost as fb
 
@@ -117,3 +118,63 @@ def test_mistakes_are_named(tmp_path):
     (tmp_path / "model.fbm").write_bytes(b"not a model")
     with pytest.raises(fb.InputError):
         fb.load(tmp_path / "model.fbm")
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_commas_part_names_unless_a_column_has_them(library):
+    data = LIBRARIES[library](TABLE.assign(**{"a,b": 1.0}))
+
+    def inputs(**options):
+        return set(np.asarray(fb.fit(data, "fraud", PARAMS, **options).importance["feature"]))
+
+    assert inputs() - inputs(drop="id, time") == {"id", "time"}
+    assert inputs() - inputs(drop="a,b") == inputs() - inputs(drop="a,*") == {"a,b"}
+    keyed = LIBRARIES[library](TABLE[["id", "time"]].assign(more=1.0))
+    assert inputs(join=keyed, on="id,time") - inputs() == {"more"}
+    listed, parted = (fb.fit(data, "fraud", PARAMS, categorical=c).model for c in (["count", "amount"], "count,amount"))
+    assert pickle.dumps(listed) == pickle.dumps(parted)
+
+
+def test_features_may_be_a_path(tmp_path):
+    path = tmp_path / "shop.features"
+    path.write_text(FEATURES)
+    built = fb.build_features(TABLE, path, target="fraud")
+    pd.testing.assert_frame_equal(built, fb.build_features(TABLE, FEATURES, target="fraud"))
+    assert "shop_risk" in set(fb.cross_validate(TABLE, "fraud", PARAMS, features=path, folds=2).importance["feature"])
+    path.write_text("x = nothing(")
+    with pytest.raises(fb.InputError, match="shop.features"):
+        fb.fit(TABLE, "fraud", PARAMS, features=path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": KFold()}, "folds= takes a whole number, not a KFold.*fold_column="),
+        ({"seeds": [1, 2]}, "seeds= takes a whole number"),
+        ({"folds": 2**40}, "out of range"),
+        ({"gap": "1d"}, "gap= takes a number"),
+        ({"group": TABLE["shop"]}, "group= takes the name of a column, not a Series"),
+        ({"weight": np.ones(len(TABLE))}, "weight= takes the name of a column"),
+        ({"split": KFold()}, "KFold"),
+        ({"features": ["a = 1"]}, "features= takes a program's text or its Path"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_named(options, message):
+    with pytest.raises(fb.InputError, match=message):
+        fb.cross_validate(TABLE, "fraud", PARAMS, **options)
+
+
+def test_a_pickled_run_saves_the_same_files(tmp_path):
+    options = {"id": "id", "time": "time", "test": TEST, "folds": np.int64(2), "threshold": 0.4, "uid": "shop"}
+    runs = [fb.cross_validate(TABLE, "fraud", PARAMS, features=text, **options) for text in (FEATURES, None)]
+    runs += [fb.blend(runs), fb.fit(pl.from_pandas(TABLE), "fraud", PARAMS)]
+    runs.append(fb.cross_validate(TABLE.astype({"count": str}), "count", PARAMS, folds=2, top_k=2, test=TABLE))
+    for run in runs:
+        restored = pickle.loads(pickle.dumps(run))
+        assert type(restored.importance) is type(run.importance)
+        np.testing.assert_array_equal(restored.oof, run.oof)
+        files = []
+        for each in (run, restored):
+            each.save(tmp_path)
+            files.append({path.name: path.read_bytes() for path in tmp_path.iterdir()})
+        assert files[0] == files[1]

@@ -25,6 +25,11 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _SIGNED = (np.int8, np.int16, np.int32, np.int64)
 _LOWEST_INT64 = np.iinfo(np.int64).min
 _DLPACK_HOST = 1
+_EXACT_IN_FLOAT = 2**53
+
+# Up to this size, copying a frame's plain numbers together takes less time than taking its columns one by one.
+_FEW_ROWS = 8192
+_POLARS_NUMBERS = {"Float32", "Float64", "Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32"}
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,13 @@ class Frame:
     read: Callable[[int], Column | Labelled]
 
     def __post_init__(self) -> None:
-        if len(set(self.names)) < len(self.names):
-            raise InputError(f"the data has more than one column named '{Counter(self.names).most_common(1)[0][0]}'")
+        _checked_names(self.names)
+
+
+def _checked_names(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise InputError(f"the data has more than one column named '{Counter(names).most_common(1)[0][0]}'")
+    return names
 
 
 def is_pandas(data: Data, kind: str = "DataFrame") -> bool:
@@ -81,8 +91,8 @@ def is_on_device(data: Data) -> bool:
     return bool(data.__dlpack_device__()[0] != _DLPACK_HOST)
 
 
-def out_of_memory(action: str, table: Table) -> MemoryError:
-    return MemoryError(f"there is not enough memory to {action} a table of {table.rows} rows and {table.width} columns")
+def out_of_memory(action: str, rows: int, columns: int) -> MemoryError:
+    return MemoryError(f"there is not enough memory to {action} a table of {rows} rows and {columns} columns")
 
 
 def _signed(array: Array) -> Array:
@@ -130,8 +140,8 @@ def _device_floats(array: Data) -> Data:
     return array.astype("float64") if hasattr(array, "astype") else array.double()
 
 
-def matrix_table(data: Data) -> Table:
-    """The unnamed columns of anything but a frame."""
+def matrix_of(data: Data) -> Data:
+    """Anything but a frame, as an array that the engine can read."""
     if type(data) is np.ndarray:
         array = _readable(data)
     elif is_sparse(data):
@@ -146,7 +156,7 @@ def matrix_table(data: Data) -> Table:
         array = _readable(host_array(data))
     if len(array.shape) != 2:
         raise InputError(f"the data must have rows and columns, but its shape is {tuple(array.shape)}")
-    return Table.from_array(array)
+    return array
 
 
 def host_array(data: Data) -> Array:
@@ -194,12 +204,19 @@ def _pandas_objects(series: Data) -> Column | Labelled:
     raise InputError(f"column '{series.name}' holds values of type {kinds}; make them all numbers or all strings")
 
 
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
 def _pandas_column(series: Data) -> Column | Labelled:
     dtype = series.dtype
+    if _is_plain(dtype):
+        return column_of(series.to_numpy())
     if dtype.name == "category":
-        values = series.array
-        labels = [label if isinstance(label, str | int | float) else str(label) for label in dtype.categories.tolist()]
-        return Labelled(values.codes, labels, bool(dtype.ordered), declared=True)
+        labels = dtype.categories.tolist()
+        if dtype.categories.inferred_type not in ("string", "integer"):
+            labels = [label if isinstance(label, str | int | float) else str(label) for label in labels]
+        return Labelled(series.array.codes, labels, bool(dtype.ordered), declared=True)
     if hasattr(dtype, "pyarrow_dtype"):
         return _arrow_column(arrow_table(series).columns[0])
     if dtype.kind in "mM":
@@ -218,10 +235,42 @@ def arrow_table(data: Data, source: str = "the data") -> Table:
     return Table.from_stream(data.__arrow_c_stream__(), source)
 
 
+def few_numbers(data: Data) -> tuple[list[str], Array] | None:
+    """The names and the cells of a short pandas or Polars frame that holds nothing but plain numbers."""
+    if is_pandas(data) and len(data) <= _FEW_ROWS and all(map(_is_plain, set(data.dtypes.tolist()))):
+        return _checked_names([str(name) for name in data.columns.tolist()]), data.to_numpy(np.float64)
+    is_polars = "polars" in sys.modules and isinstance(data, sys.modules["polars"].DataFrame)
+    if (
+        is_polars
+        and len(data) <= _FEW_ROWS
+        and {kind.__name__ for kind in set(map(type, data.dtypes))} <= _POLARS_NUMBERS
+    ):
+        return data.columns, data.to_numpy()
+    return None
+
+
+def _pandas_numbers(data: Data) -> dict[int, Column]:
+    """A short frame's plain columns by position, but for integers that a float would round."""
+    dtypes = data.dtypes.tolist() if len(data) <= _FEW_ROWS else []
+    places = [i for i, dtype in enumerate(dtypes) if _is_plain(dtype)]
+    if not places:
+        return {}
+    cells = _readable((data if len(places) == len(dtypes) else data.take(places, axis=1)).to_numpy(np.float64))
+    columns = dict(zip(places, Table.from_array(cells).columns, strict=True))
+    if whole := [j for j, i in enumerate(places) if dtypes[i].kind != "f"]:
+        exact = np.compress(np.abs(cells[:, whole]).max(axis=0, initial=0) < _EXACT_IN_FLOAT, whole)
+        for j in whole:
+            del columns[places[j]]
+        integers = Table.from_array(cells[:, exact].astype(np.int64, order="F")).columns
+        columns.update((places[j], column) for j, column in zip(exact.tolist(), integers, strict=True))
+    return columns
+
+
 def frame_of(data: Data) -> Frame:
     """The columns of something that is_frame()."""
     if is_pandas(data):
-        return Frame([str(name) for name in data.columns.tolist()], lambda i: _pandas_column(data[data.columns[i]]))
+        labels, numbers = data.columns.tolist(), _pandas_numbers(data)
+        return Frame([str(name) for name in labels], lambda i: numbers.get(i) or _pandas_column(data[labels[i]]))
     table = arrow_table(data)
     columns = table.columns
     return Frame(table.names, lambda i: _arrow_column(columns[i]))

@@ -11,7 +11,7 @@ import numpy as np
 
 from foldboost import _native
 from foldboost._columns import Array, out_of_memory
-from foldboost._native import Forest, InputError, Table
+from foldboost._native import Forest, InputError, Predictor, Table
 from foldboost._params import parse
 from foldboost._schema import Schema
 from foldboost.callback import EvalResult
@@ -120,7 +120,8 @@ class Fits:
             try:
                 self._batch = _native.Batch(self._bins(tables), targets, params, self.score_training, self.round)
             except MemoryError as error:
-                raise out_of_memory(f"train {len(self.fits)} model(s) on", self.inputs.table) from error
+                table = self.inputs.table
+                raise out_of_memory(f"train {len(self.fits)} model(s) on", table.rows, table.width) from error
             if self.fits[0].start_scores is None:
                 self.forest(0)  # An initial model that does not suit the data fails here, not after the training.
             self._batch_begin, self._batch_end = self.round, self.round + rounds
@@ -141,10 +142,17 @@ class Fits:
         ]
         rows = [None if rows is None else rows.tobytes() for of_fit in sets for _, rows in of_fit]
         purpose = (tables, rows, threading.get_ident())  # A back end serves one thread.
-        store = self.fits[0].sets[0]._kept
+        store = self.fits[0].sets[0]._source.kept
         kept = store.pop("bins", None)
         if kept is None or kept[0] != purpose or not kept[1][0].bins_like(self.parsed):
             del kept  # Free the old bins first.
+            read = {
+                each._source: table
+                for fit, of_fit in zip(self.fits, tables, strict=True)
+                for each, table in zip(fit.sets, of_fit, strict=True)
+            }
+            for source, table in read.items():
+                source.watch(table, self.parsed.num_threads)
             kept = (purpose, (self.parsed, _native.Bins.make(sets, self.inputs.categorical, self.parsed)))
         store["bins"] = kept
         bins: _native.Bins = kept[1][1]
@@ -167,7 +175,8 @@ class Fits:
                 raise InputError(f"the initial model has num_class={earlier.outputs}, not {self.parsed.num_class}")
             key = (earlier, table)
             if key not in predicted:
-                predicted[key] = earlier.predict(table, 0, ALL_ROUNDS, self.parsed.num_threads, True)
+                data._source.watch(table, self.parsed.num_threads)
+                predicted[key] = Predictor(earlier, 0, ALL_ROUNDS).predict(table, self.parsed.num_threads, True)
             found = predicted[key]
             if data.used_indices is not None:
                 found = found.reshape(table.rows, -1)[data.used_indices].ravel()

@@ -37,6 +37,11 @@ def _decoded(column: Column | Labelled) -> Column:
     return Column.from_text(column.codes.astype(np.int32, copy=False), [str(label) for label in column.labels])
 
 
+def column_names(data: Data) -> list[str]:
+    """Those that are known without reading a stream."""
+    return [str(name) for name in getattr(data, "column_names" if library_of(data) == "pyarrow" else "columns", ())]
+
+
 def number_categories(data: Data) -> list[str]:
     """The unordered pandas categories that hold numbers, which a table alone would not show to be categorical."""
     if not is_pandas(data):
@@ -77,7 +82,7 @@ def _pandas_array(pandas: Any, column: Column) -> Any:
 def with_new_columns(data: Data, table: Table) -> Any:
     """The frame as it was given, and after its columns those of the table that it lacks."""
     library = library_of(data)
-    had = {str(name) for name in (data.column_names if library == "pyarrow" else data.columns)}
+    had = set(column_names(data))
     added = {name: column for name, column in zip(table.names, table.columns, strict=True) if name not in had}
     if not added:
         return data

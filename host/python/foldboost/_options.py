@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
 from foldboost import _native
 from foldboost._columns import Data
-from foldboost._frames import job_table, number_categories
+from foldboost._frames import column_names, job_table, number_categories
 from foldboost._params import canonical, param_list
 from foldboost._saved import native_run
 
 Names: TypeAlias = str | Sequence[str]
+
+#: A feature program's text, or the Path of its file.
+Program: TypeAlias = str | os.PathLike[str]
 
 _QUIET_SECONDS = 2  # A shorter job shows no progress.
 
@@ -63,6 +70,17 @@ TRAINING_OPTIONS = (
 )
 _COLUMN_OPTIONS = ("id", "time", "weight", "extra_target", "uid")
 _FOLD_OPTIONS = ("folds", "gap", "group", "fold_column", "fold_seed")
+_WHOLE_OPTIONS = ("folds", "fold_seed", "seeds", "top_k")
+_REAL_OPTIONS = (
+    "gap",
+    "threshold",
+    "undersample",
+    "oversample",
+    "extra_below",
+    "extra_above",
+    "pseudo_below",
+    "pseudo_above",
+)
 _NEEDS = {"test_join": "test", "valid_join": "valid", "on": "join"}
 
 
@@ -72,23 +90,51 @@ def listed(items: Any) -> list[Any]:
     return list(items) if isinstance(items, list | tuple) else [items]
 
 
-def _names(names: Any) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in (() if names is None else names)]
+def _names(names: Any, frames: Sequence[Data]) -> list[str]:
+    """As on the command line, commas part a string's names, unless the whole of it matches a column."""
+    if not isinstance(names, str):
+        return [str(name) for name in (names if isinstance(names, Iterable) else listed(names))]
+    columns = (name for frame in frames for name in column_names(frame))
+    if "," not in names or any(name == names or fnmatchcase(name, names) for name in columns):
+        return [names]
+    return [name.strip() for name in names.split(",") if name.strip()]
 
 
-def join_keys(on: Any) -> list[list[str]]:
+def join_keys(on: Any, frames: Sequence[Data]) -> list[list[str]]:
     """A name or a list of names is the key of every join; a list of lists has one for each."""
     keys = listed(on)
     if all(isinstance(key, str) for key in keys):
-        return [keys] if keys else []
-    return [_names(key) for key in keys]
+        return [_names(on, frames)] if keys else []
+    return [_names(key, frames) for key in keys]
+
+
+def _check_types(given: dict[str, Any]) -> None:
+    """Also turns NumPy's numbers into Python's, and columns' labels into text."""
+    kinds: list[tuple[Sequence[str], Any, type, str]] = [
+        (_WHOLE_OPTIONS, Integral, int, "a whole number"),
+        (_REAL_OPTIONS, Real, float, "a number"),
+        ((*_COLUMN_OPTIONS, "group", "fold_column"), str | Real | tuple, str, "the name of a column"),
+    ]
+    for names, accepted, plain, wanted in kinds:
+        for name in given.keys() & names:
+            if not isinstance(value := given[name], accepted):
+                hint = "; choose the kind of folds with split=, or give your own with fold_column=" * (name == "folds")
+                raise _native.InputError(f"{name}= takes {wanted}, not a {type(value).__name__}{hint}")
+            if plain is int and abs(int(value)) >= 2 ** (63 if name == "fold_seed" else 31):
+                raise _native.InputError(f"{name}={value} is out of range")
+            given[name] = plain(value)
 
 
 class Request:
     """A job's arguments as the engine takes them."""
 
     def __init__(
-        self, data: Data, target: str | None, params: Mapping[str, Any] | None, features: str, options: Options
+        self,
+        data: Data,
+        target: str | None,
+        params: Mapping[str, Any] | None,
+        features: Program | None,
+        options: Options,
     ) -> None:
         for name in options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unknown option '{name}'{_native.suggestion(name, list(Options.__annotations__))}")
@@ -96,6 +142,7 @@ class Request:
         for name, needed in _NEEDS.items():
             if name in given and needed not in given:
                 raise _native.InputError(f"{name}= needs {needed}=")
+        _check_types(given)
         self._given, self._data = given, data
         self.params = canonical(params) | canonical(
             {"device": given.get("device"), "num_threads": given.get("threads")}
@@ -104,27 +151,35 @@ class Request:
         for name in given.keys() & _FOLD_OPTIONS:
             setattr(folds, name, given[name])
         if "split" in given:
-            folds.set_split(given["split"])
+            folds.set_split(str(given["split"]))
         columns = self._data_options(target, features)
         cuts = [_native.Cut(given.get(f"{name}_below"), given.get(f"{name}_above")) for name in ("extra", "pseudo")]
         rows = _native.RowOptions(given.get("undersample"), given.get("oversample"), *cuts)
         results = _native.ResultOptions(bool(given.get("average_by_uid")), given.get("threshold"), given.get("top_k"))
         self.options = _native.JobOptions(columns, folds, param_list(self.params), given.get("seeds", 1), rows, results)
 
-    def _data_options(self, target: str | None, features: str) -> _native.DataOptions:
+    def _data_options(self, target: str | None, features: Program | None) -> _native.DataOptions:
         given = self._given
         columns = _native.DataOptions()
         for name in given.keys() & _COLUMN_OPTIONS:
-            setattr(columns, name, str(given[name]))
+            setattr(columns, name, given[name])
         positive = given.get("positive", "")
         columns.target = "" if target is None else str(target)
         columns.positive = str(int(positive) if isinstance(positive, bool) else positive)
-        columns.features = features
-        columns.on = join_keys(given.get("on"))
-        columns.drop = _names(given.get("drop"))
+        if isinstance(features, os.PathLike):
+            columns.features, columns.features_source = Path(features).read_text("utf-8-sig"), os.fspath(features)
+        elif isinstance(features, str):
+            columns.features = features
+        elif features:
+            raise _native.InputError(f"features= takes a program's text or its Path, not a {type(features).__name__}")
+        frames = [self._data, *listed(given.get("join"))]
+        columns.on = join_keys(given.get("on"), frames)
+        columns.drop = _names(given.get("drop"), frames)
         roles = {columns.target, columns.id, columns.time, columns.weight, given.get("fold_column")}
-        declared = [name for frame in [self._data, *listed(given.get("join"))] for name in number_categories(frame)]
-        columns.categorical = _names(given.get("categorical")) + [name for name in declared if name not in roles]
+        declared = [name for frame in frames for name in number_categories(frame)]
+        columns.categorical = _names(given.get("categorical"), frames) + [
+            name for name in declared if name not in roles
+        ]
         return columns
 
     def source(self, data: Data, name: str, join: str) -> _native.Source:

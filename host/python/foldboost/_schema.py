@@ -12,13 +12,10 @@ from typing import Any
 import numpy as np
 
 from foldboost import _native
-from foldboost._columns import Data, Frame, Labelled, column_of, frame_of, is_frame, is_pandas, matrix_table
+from foldboost._columns import Array, Data, Frame, Labelled, column_of, few_numbers, frame_of, is_frame, matrix_of
 from foldboost._native import Column, InputError, Table
 
 _FORBIDDEN_IN_LIGHTGBM = re.compile(r'[\x00- ",:\[\]{}]')
-
-# Up to this size, copying a frame of plain numbers takes less time than taking its columns one by one.
-_FEW_ROWS = 1000
 
 
 def default_names(count: int) -> list[str]:
@@ -34,17 +31,20 @@ class Schema:
     # LightGBM's files do not say which inputs their levels are for: they go to a frame's category columns in order.
     unplaced: list[list[Any]] | None = None
 
-    def table(self, data: Data) -> Table:
+    def cells(self, data: Data) -> Table | Array:
         """The inputs, matched by name if both the data and the model have names, and otherwise by position."""
-        if not is_frame(data):
-            table = matrix_table(data)
-            self._check_width(table.width)
-            return table
-        frame = frame_of(data)
-        positions = self._positions(frame.names)
-        if not (self.levels or self.unplaced) and _is_few_numbers(data):
-            return matrix_table(data.to_numpy(np.float64)[:, positions])
-        return self.encode([frame.read(i) for i in positions])
+        if type(data) is np.ndarray or not is_frame(data):
+            matrix = matrix_of(data)
+            self._check_width(matrix.shape[1])
+            return matrix if isinstance(matrix, np.ndarray) else Table.from_array(matrix)
+        if not (self.levels or self.unplaced) and (numbers := few_numbers(data)):
+            names, matrix = numbers
+            return self.cells(matrix if names == self.sources else matrix[:, self._positions(names)])
+        return self.encode(self.select(frame_of(data)))
+
+    def table(self, data: Data) -> Table:
+        cells = self.cells(data)
+        return cells if isinstance(cells, Table) else Table.from_array(cells)
 
     def encode(self, columns: list[Column | Labelled]) -> Table:
         levels = self.placed_levels(columns)
@@ -81,12 +81,6 @@ class Schema:
         missing = next(name for name in self.sources if name not in known)
         spare = sorted(set(given) - set(self.sources))
         raise InputError(f"the data has no column '{missing}'{_native.suggestion(missing, spare)}")
-
-
-def _is_few_numbers(data: Data) -> bool:
-    if not is_pandas(data) or len(data) > _FEW_ROWS:
-        return False
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(data.dtypes.tolist()))
 
 
 def _encode(column: Column | Labelled, levels: list[Any] | None, name: str) -> Column:
@@ -131,7 +125,7 @@ def training_inputs(data: Data, names: Any, categorical: Any, earlier: Schema | 
         columns = earlier.select(frame) if earlier else [frame.read(i) for i in range(len(frame.names))]
         sources = frame.names
     else:
-        columns = list((earlier.table(data) if earlier else matrix_table(data)).columns)
+        columns = list((earlier.table(data) if earlier else Table.from_array(matrix_of(data))).columns)
         sources = default_names(len(columns)) if _is_auto(names) else [str(name) for name in names]
     if not columns:
         raise InputError("the data has no columns")

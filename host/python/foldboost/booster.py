@@ -16,7 +16,7 @@ from foldboost._columns import Array, Data, is_sparse, out_of_memory
 from foldboost._dump import dump, node_rows
 from foldboost._fits import ALL_ROUNDS, Fit, Fits, Metric, Objective
 from foldboost._model_text import importance_of, read_model, write_model
-from foldboost._native import Forest, InputError
+from foldboost._native import Forest, InputError, Predictor, Table
 from foldboost._params import canonical, parse
 from foldboost._schema import Schema
 from foldboost.callback import EvalResult
@@ -37,6 +37,7 @@ class Booster:
     """Made by `train`, read from a file in LightGBM's text format, or trained round by round with `update`."""
 
     _schema: Schema
+    _prepared: tuple[tuple[Forest, int, int], Predictor] | None = None  # For the rounds that last predicted.
 
     def __init__(
         self,
@@ -48,7 +49,7 @@ class Booster:
         self._clear(params)
         if train_set is not None:
             merged = {**canonical(train_set.params), **canonical(params)}
-            self._attach(Fits(merged, [Fit([train_set], [])], None), 0)
+            self._attach(Fits(merged, [Fit([train_set._owning()], [])], None), 0)
         elif model_file is not None:
             self.model_from_string(Path(model_file).read_text("utf-8", errors="replace"))
         elif model_str is not None:
@@ -85,12 +86,18 @@ class Booster:
 
     def __getstate__(self) -> dict[str, Any]:
         params = {name: "custom" if callable(value) else value for name, value in self.params.items()}
-        return {**self.__dict__, "params": params, "_kept": (0, self._forest), "_fits": None}
+        return {**self.__dict__, "params": params, "_kept": (0, self._forest), "_fits": None, "_prepared": None}
 
     def _rounds(self, start: int, count: int | None) -> tuple[int, int]:
         if count is None:
             count = self.best_iteration if start <= 0 else 0
         return max(start, 0), count if count > 0 else ALL_ROUNDS
+
+    def _predictor(self, forest: Forest, first: int, count: int) -> Predictor:
+        prepared = self._prepared
+        if prepared is None or prepared[0] != (forest, first, count):
+            prepared = self._prepared = ((forest, first, count), Predictor(forest, first, count))
+        return prepared[1]
 
     def predict(
         self,
@@ -118,17 +125,20 @@ class Booster:
         elif pred_contrib:
             width *= len(self._schema.names) + 1
 
+        predictor = self._predictor(forest, first, count)
+
         def run(part: Data) -> Array:
-            table = self._schema.table(part)
+            cells = self._schema.cells(part)
+            rows = cells.rows if isinstance(cells, Table) else len(cells)
             try:
                 if pred_leaf:
-                    return forest.leaves(table, first, count, threads).reshape(table.rows, width)
+                    return predictor.leaves(cells, threads).reshape(rows, width)
                 if pred_contrib:
-                    return forest.shap(table, first, count, threads).reshape(table.rows, width)
-                scores = forest.predict(table, first, count, threads, bool(raw_score))
+                    return predictor.shap(cells, threads).reshape(rows, width)
+                scores = predictor.predict(cells, threads, bool(raw_score))
             except MemoryError as error:
-                raise out_of_memory(f"give {width} number(s) for each row of", table) from error
-            return scores if width == 1 else scores.reshape(table.rows, width)
+                raise out_of_memory(f"give {width} number(s) for each row of", rows, self.num_feature()) from error
+            return scores if width == 1 else scores.reshape(rows, width)
 
         if not is_sparse(data):
             return run(data)
@@ -209,6 +219,9 @@ class Booster:
         return self._fits
 
     def add_valid(self, data: Dataset, name: str) -> Booster:
+        return self._add_valid(data._owning(), name)
+
+    def _add_valid(self, data: Dataset, name: str) -> Booster:
         fits = self._training()
         fits.change(fits.params)
         fits.fits[self._index].sets.append(data)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldboost._columns import Data, float_array
+from foldboost._columns import Data, float_array, is_frame
+from foldboost._frames import library_of
 from foldboost._native import InputError, Table
 from foldboost._params import canonical
 from foldboost._schema import Inputs, Schema, training_inputs
@@ -17,11 +18,46 @@ from foldboost._schema import Inputs, Schema, training_inputs
 _FIELDS = ("label", "weight", "init_score")
 
 
+class _Source:
+    """The data that a Dataset and its subsets share. It is the caller's, who may change it, until it is copied."""
+
+    def __init__(self, data: Data) -> None:
+        self.data = data
+        self.kept: dict[str, tuple[Any, Any]] = {}  # Work worth keeping, and what it was done for.
+        self._is_copy = False
+        self._watched: tuple[Table, int] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Source, (self.data,)
+
+    def watch(self, table: Table, threads: int) -> None:
+        """For before each use of the cells. Notes them the first time, and later raises if they have changed."""
+        if self._watched is not None:
+            self._check_unchanged(threads)
+        elif not self._is_copy:
+            self._watched = (table, table.checksum(threads))
+
+    def take_copy(self, threads: int) -> None:
+        if self._is_copy:
+            return
+        self._check_unchanged(threads)
+        if not is_frame(self.data) or library_of(self.data) != "pyarrow":  # Arrow's tables never change.
+            self.data, self.kept = copy.deepcopy(self.data), {}
+        self._is_copy, self._watched = True, None
+
+    def _check_unchanged(self, threads: int) -> None:
+        if self._watched is not None and self._watched[0].checksum(threads) != self._watched[1]:
+            raise InputError(
+                "the data has changed since this Dataset was first used; make a new Dataset for the new values, or "
+                "keep the old ones by calling construct() before changing them"
+            )
+
+
 class Dataset:
     """Rows and their labels.
 
-    The data is not copied where the engine can read it in place, so leave it unchanged while the Dataset is in use.
-    A validation set is always read and binned as its training set is, so `reference` and `free_raw_data` do nothing.
+    The data is not copied where the engine can read it in place, unless `construct` is called.
+    A validation set is always read and binned as its training set is, whatever `reference` and `free_raw_data` say.
     """
 
     def __init__(
@@ -40,7 +76,7 @@ class Dataset:
     ) -> None:
         if group is not None or position is not None:
             raise InputError("group and position are for ranking, which foldboost does not support")
-        self.data = data
+        self._source = _Source(data)
         self.reference = reference
         self.feature_name = feature_name
         self.categorical_feature = categorical_feature
@@ -52,14 +88,17 @@ class Dataset:
         self.weight: NDArray[np.float64] | None = None
         self.init_score: NDArray[np.float64] | None = None
         self.set_label(label).set_weight(weight).set_init_score(init_score)
-        self._kept: dict[str, tuple[Any, Any]] = {}  # Work worth keeping, and what it was done for. Subsets share it.
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_kept": {}}
+    @property
+    def data(self) -> Data:
+        return self._source.data
 
     def construct(self) -> Dataset:
-        """Reads the columns now, so that their faults show. They are binned when first trained on."""
-        self._inputs(canonical(self.params))
+        """Takes a copy of the data, and of its reference's, so that the caller may change theirs.
+
+        The columns' faults show now. They are binned when first trained on.
+        """
+        self._owning()._inputs(canonical(self.params))
         return self
 
     def create_valid(self, data: Data, label: Data | None = None, **arguments: Any) -> Dataset:
@@ -72,7 +111,6 @@ class Dataset:
         if rows.ndim != 1 or rows.dtype.kind not in "iu" or not rows.size or rows[0] < 0 or rows[-1] >= count:
             raise InputError(f"a subset or a fold needs a list of row numbers from 0 to {count - 1}")
         part = copy.copy(self)
-        part._kept = self._kept
         part._whole_rows = self._whole_rows or count
         part.params = {**self.params, **(params or {})}
         part.used_indices = rows.astype(np.uint32) if self.used_indices is None else self.used_indices[rows]
@@ -139,15 +177,24 @@ class Dataset:
     def set_init_score(self, init_score: Data | None) -> Dataset:
         return self.set_field("init_score", init_score)
 
+    def _owning(self) -> Dataset:
+        threads = max(int(canonical(self.params).get("num_threads", 0)), 0)
+        for each in (self, self.reference or self):
+            each._source.take_copy(threads)
+        return self
+
     def _inputs(self, params: Mapping[str, Any], earlier: Schema | None = None) -> Inputs:
         """The columns for training on."""
         categorical = self.categorical_feature
         if isinstance(categorical, str) and categorical == "auto":
             categorical = params.get("categorical_feature", categorical)
         purpose = [_frozen(self.feature_name), _frozen(categorical), earlier]
-        kept = self._kept.get("inputs")
+        kept = self._source.kept.get("inputs")
         if kept is None or kept[0] != purpose:
-            kept = self._kept["inputs"] = (purpose, training_inputs(self.data, self.feature_name, categorical, earlier))
+            kept = self._source.kept["inputs"] = (
+                purpose,
+                training_inputs(self.data, self.feature_name, categorical, earlier),
+            )
         inputs: Inputs = kept[1]
         return inputs
 
@@ -155,9 +202,9 @@ class Dataset:
         """The columns for scoring, read as the training set's were."""
         if self.data is training.data:
             return inputs.table
-        kept = self._kept.get("table")
+        kept = self._source.kept.get("table")
         if kept is None or kept[0] is not inputs.schema:
-            kept = self._kept["table"] = (inputs.schema, inputs.schema.table(self.data))
+            kept = self._source.kept["table"] = (inputs.schema, inputs.schema.table(self.data))
         table: Table = kept[1]
         return table
 

@@ -57,7 +57,7 @@ def train(
             fits.score_training = True
             fits.set_names[0] = booster._train_data_name = names[i] if i < len(names) else "training"
         else:
-            booster.add_valid(_checked(valid), names[i] if i < len(names) else f"valid_{i}")
+            booster._add_valid(_checked(valid), names[i] if i < len(names) else f"valid_{i}")
 
     booster.best_iteration, results = _boost(fits, booster, dict(params), metric_list(feval), callbacks)
     for set_name, metric_name, value, *_ in results:

@@ -13,7 +13,7 @@ from foldboost import _native
 from foldboost._columns import Array, Data
 from foldboost._frames import job_table, library_of, to_frame, to_matrix, with_new_columns
 from foldboost._native import Table
-from foldboost._options import TRAINING_OPTIONS, Names, Options, Reporter, Request, join_keys, listed
+from foldboost._options import TRAINING_OPTIONS, Names, Options, Program, Reporter, Request, join_keys, listed
 from foldboost._params import canonical, param_list
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Model:
         rows = _native.Source(job_table(data, "the data", needed), joins)
         params = canonical({"device": device, "num_threads": threads})
         with Reporter(params) as listener:
-            return self._native.predict(rows, fold, contributions, join_keys(on), param_list(params), listener)
+            return self._native.predict(rows, fold, contributions, join_keys(on, [data]), param_list(params), listener)
 
     def _predictions(self, table: Table, name: str) -> Array:
         by_class = [f"prediction_{each}" for each in self.classes]
@@ -128,6 +128,9 @@ class Run:
         self.best_iterations = native.best_iterations
         self.device = native.device
         self.seconds = dict(native.seconds)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._native, self._library)
 
     def __repr__(self) -> str:
         return f"<Run of {len(self.metrics['fold_numbers'])} folds: {self.metric} {self.score:.5f} ± {self.std:.5f}>"
@@ -198,14 +201,14 @@ def cross_validate(
     target: str,
     params: Mapping[str, Any] | None = None,
     *,
-    features: str | None = None,
+    features: Program | None = None,
     out: FilePath | None = None,
     **options: Unpack[Options],
 ) -> Run:
-    """K-fold training, as `foldboost cv`. `features` is a program's text, and `options` mirror the command's."""
+    """K-fold training, as `foldboost cv`. `features` is a program or its Path, and `options` mirror the command's."""
     if options.get("valid") is not None:
         raise TypeError("cross_validate scores its own folds; `valid` is for fit")
-    return _run(_native.cross_validate, Request(data, target, params, features or "", options), data, out)
+    return _run(_native.cross_validate, Request(data, target, params, features, options), data, out)
 
 
 def fit(
@@ -213,15 +216,15 @@ def fit(
     target: str,
     params: Mapping[str, Any] | None = None,
     *,
-    features: str | None = None,
+    features: Program | None = None,
     out: FilePath | None = None,
     **options: Unpack[Options],
 ) -> Run:
     """One model on all rows, as `foldboost train`. It is scored on `valid` if that is given."""
-    return _run(_native.fit, Request(data, target, params, features or "", options), data, out)
+    return _run(_native.fit, Request(data, target, params, features, options), data, out)
 
 
-def build_features(data: Data, features: str, *, target: str | None, **options: Unpack[Options]) -> Any:
+def build_features(data: Data, features: Program, *, target: str | None, **options: Unpack[Options]) -> Any:
     """The frame with its built features added, as `foldboost features`.
 
     `target` is required so that a label is never read as an ordinary column by oversight: aggregates of it come out

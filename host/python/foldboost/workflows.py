@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from foldboost import _native
 from foldboost._columns import Data
 from foldboost._frames import library_of, to_frame
-from foldboost._options import Options, Reporter, Request
+from foldboost._options import Options, Program, Reporter, Request
 from foldboost._params import canonical, param_list
 from foldboost._saved import native_run
 from foldboost.jobs import FilePath, Run
@@ -39,12 +39,12 @@ def screen(
     target: str,
     params: Mapping[str, Any] | None = None,
     *,
-    features: str | None = None,
+    features: Program | None = None,
     max_drift: float | None = None,
     **options: Unpack[Options],
 ) -> Screening:
     """Each input's consistency over `time`, and its drift from `data` to `test`, as `foldboost screen`."""
-    request = Request(data, target, params, features or "", options)
+    request = Request(data, target, params, features, options)
     for name in options.keys() - _SCREEN_OPTIONS:
         raise TypeError(f"screen takes no option '{name}'")
     with Reporter(request.params) as listener:

@@ -16,7 +16,7 @@ from optuna.samplers import BaseSampler
 from foldboost import _native
 from foldboost._columns import Data
 from foldboost._native import InputError
-from foldboost._options import Options, Request
+from foldboost._options import Options, Program, Request
 from foldboost._packing import Job
 from foldboost.callback import Callback, CallbackEnv, CurveCallback
 from foldboost.sweeps.driver import run_sweep
@@ -33,7 +33,7 @@ def sweep(
     space: Mapping[str, Any] | None = None,
     *,
     params: Mapping[str, Any] | None = None,
-    features: str | None = None,
+    features: Program | None = None,
     trials: int = Settings.trials,
     timeout: float | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -56,7 +56,7 @@ def sweep(
     folder = None if out is None else Path(out)
     settings = Settings(trials, timeout, folder, sampler, pruner, sweep_seed, batch, workers, client, slurm)
     ranges = parse_space((space or {}).items())
-    request = Request(data, target, params, features or "", options)
+    request = Request(data, target, params, features, options)
     job = Job(json.loads(_native.options_to_json(request.options)), _native.list_tables(request.tables()))
     return run_sweep(job, ranges, settings)[0]
 
