@@ -113,18 +113,24 @@ struct Progress {
   double best = 0;
   bool finished = false;
 
+  /// Whether the next round could be the last.
+  FB_HD bool may_finish(const StopSettings& stop) const {
+    const bool stopping = stop.early_stopping_round > 0;
+    return rounds + 1 >= stop.num_iterations || (stopping && rounds + 1 - best_round >= stop.early_stopping_round);
+  }
+
   /// Counts a round. `watched` is the first metric on set 1; it is not read unless early_stopping_round is positive.
   /// Returns whether this round is the best so far, so that set 1's scores are worth keeping.
   FB_HD bool observe(const StopSettings& stop, bool maximised, double watched) {
     const bool stopping = stop.early_stopping_round > 0;
     const double lead = maximised ? watched - best : best - watched;
     const bool improved = !stopping || rounds == 0 || lead > stop.early_stopping_min_delta;
+    finished = improved ? rounds + 1 >= stop.num_iterations : may_finish(stop);
     ++rounds;
     if (improved) {
       best_round = rounds;
       best = watched;
     }
-    finished = rounds >= stop.num_iterations || (stopping && rounds - best_round >= stop.early_stopping_round);
     return improved;
   }
 };

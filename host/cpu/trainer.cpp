@@ -10,6 +10,8 @@
 namespace foldboost::cpu {
 namespace {
 
+constexpr size_t kScoresPerCopy = 32768;
+
 /// Working memory that is lent out, so that there is only as much as is in use at once.
 template <class T>
 class Lender {
@@ -48,32 +50,21 @@ class FitState {
     }
   }
 
-  void run_round(RoundGradients& gradients, Lender<Grower>& growers, FitNews& news) {
-    if (plan_.params.loss.objective == Objective::kCustom && custom.empty()) {
-      throw std::logic_error("a custom objective needs gradients before its first round");
-    }
-    const int round = plan_.first_round + progress.rounds;
-    gradients.compute(plan_, round, scores_.data(), custom);
-    const size_t first = news.trees.size();
-    news.trees.resize(first + outputs());
-    parallel_for(outputs(), [&](size_t k) {
-      growers.lend([&](Grower& grower) {
-        news.trees[first + k] =
-            grower.grow(plan_, gradients, round, static_cast<int>(k), scores_of(k, 0), forecasts_[k]);
+  /// Where a thread is idle, a round is scored from a copy of its scores while the next one grows.
+  void run(int rounds, RoundGradients& gradients, Lender<Grower>& growers, FitNews& news) {
+    bool grown = false;
+    for (; rounds > 0 && !progress.finished; --rounds) {
+      const int round = progress.rounds;
+      if (!grown) grow_round(round, gradients, growers, news.trees);
+      grown = rounds > 1 && !progress.may_finish(plan_.params.stop) && idle_threads() > 0 && copy_scored_sets();
+      parallel_for(grown ? 2 : 1, [&](size_t task) {
+        if (grown && task == 0) return grow_round(round + 1, gradients, growers, news.trees);
+        score_round(grown ? copied_ : scores_, news.metrics);
       });
-    });
-    score_round(news.metrics);
+    }
   }
 
-  std::vector<double> scores(size_t set) const {
-    const size_t rows = matrix_.set_rows.at(set);
-    std::vector<double> result(rows * outputs());
-    for (size_t k = 0; k < outputs(); ++k) {
-      const double* from = scores_of(k, set);
-      for (size_t row = 0; row < rows; ++row) result[row * outputs() + k] = from[row];
-    }
-    return result;
-  }
+  std::vector<double> scores(size_t set) const { return by_row(scores_, set); }
 
   Progress progress;
   std::vector<double> best_scores;
@@ -81,28 +72,68 @@ class FitState {
 
  private:
   size_t outputs() const { return plan_.base_scores.size(); }
-  double* scores_of(size_t output, size_t set) const {
-    return &scores_[output * matrix_.padded_rows + matrix_.set_begin[set]];
+  size_t place_of(size_t output, size_t set) const { return output * matrix_.padded_rows + matrix_.set_begin[set]; }
+  double* scores_of(size_t output, size_t set) const { return &scores_[place_of(output, set)]; }
+
+  std::vector<double> by_row(const Buffer<double>& scores, size_t set) const {
+    const size_t rows = matrix_.set_rows.at(set);
+    std::vector<double> result(rows * outputs());
+    for (size_t k = 0; k < outputs(); ++k) {
+      const double* from = &scores[place_of(k, set)];
+      for (size_t row = 0; row < rows; ++row) result[row * outputs() + k] = from[row];
+    }
+    return result;
   }
 
-  void score_round(std::vector<double>& values) {
+  /// Returns whether there is any.
+  bool copy_scored_sets() {
+    bool any = false;
+    for (size_t set = 0; set < plan_.sets.size(); ++set) {
+      if (!plan_.sets[set].scored) continue;
+      any = true;
+      copied_.reserve(scores_.size());
+      parallel_ranges(matrix_.set_rows[set], kScoresPerCopy, [&](size_t begin, size_t end) {
+        for (size_t k = 0; k < outputs(); ++k)
+          std::copy_n(scores_of(k, set) + begin, end - begin, &copied_[place_of(k, set) + begin]);
+      });
+    }
+    return any;
+  }
+
+  void grow_round(int own_round, RoundGradients& gradients, Lender<Grower>& growers, std::vector<GrownTree>& trees) {
+    if (plan_.params.loss.objective == Objective::kCustom && custom.empty()) {
+      throw std::logic_error("a custom objective needs gradients before its first round");
+    }
+    const int round = plan_.first_round + own_round;
+    gradients.compute(plan_, round, scores_.data(), custom);
+    const size_t first = trees.size();
+    trees.resize(first + outputs());
+    parallel_for(outputs(), [&](size_t k) {
+      growers.lend([&](Grower& grower) {
+        trees[first + k] = grower.grow(plan_, gradients, round, static_cast<int>(k), scores_of(k, 0), forecasts_[k]);
+      });
+    });
+  }
+
+  void score_round(const Buffer<double>& scores, std::vector<double>& values) {
     const Params& params = plan_.params;
     double watched = 0;
     for (size_t set = 0; set < plan_.sets.size(); ++set) {
       if (!plan_.sets[set].scored) continue;
-      const ScoreView view{scores_of(0, set), 1, matrix_.padded_rows, true};
+      const ScoreView view{&scores[place_of(0, set)], 1, matrix_.padded_rows, true};
       for (const Metric metric : params.metrics)
         values.push_back(compute_metric(metric, params.loss, plan_.sets[set], view));
       if (set == 1) watched = values[values.size() - params.metrics.size()];
     }
     const bool stopping = params.stop.early_stopping_round > 0;
     if (progress.observe(params.stop, stopping && is_maximised(params.metrics[0]), watched) && stopping)
-      best_scores = scores(1);
+      best_scores = by_row(scores, 1);
   }
 
   const FitPlan& plan_;
   const Matrix& matrix_;
   Buffer<double> scores_;  // [output][padded row]
+  Buffer<double> copied_;  // The same, but only the scored sets' pages are touched.
   std::vector<Forecast> forecasts_;
 };
 
@@ -113,10 +144,7 @@ class CpuTrainer final : public Trainer {
   std::vector<FitNews> advance(int rounds) override {
     std::vector<FitNews> news(fits_.size());
     parallel_for(fits_.size(), [&](size_t i) {
-      gradients_.lend([&](RoundGradients& gradients) {
-        for (int r = 0; r < rounds && !fits_[i].progress.finished; ++r)
-          fits_[i].run_round(gradients, growers_, news[i]);
-      });
+      gradients_.lend([&](RoundGradients& gradients) { fits_[i].run(rounds, gradients, growers_, news[i]); });
       news[i].progress = fits_[i].progress;
     });
     return news;
