@@ -8,11 +8,11 @@ namespace foldboost::cpu {
 namespace {
 
 using Strip = HistogramLayout::Strip;
-constexpr size_t kStripBytes = HistogramLayout::kStripBundles;
+constexpr size_t kStripBytes = HistogramLayout::kStripBytes;
 constexpr size_t kRowsAhead = RowBlock::kRowsAhead;
 
-/// A *tile* is the part of a strip that one pass adds: its scratch takes half of the first-level cache.
-constexpr size_t kTileBundles = 8;
+/// A *tile* is the part of a strip that one pass adds: its scratch takes about half of the first-level cache.
+constexpr size_t kTileBytes = 8;
 constexpr size_t kRowsPerFetch = 4;
 
 /// Rows to bring into the cache while a tile is added, so that waiting for memory and adding overlap.
@@ -33,27 +33,31 @@ struct Fetch {
 };
 
 /// `count` is a multiple of kRowsPerFetch.
-template <size_t kBundles>
-void add_tile(const uint8_t* strip, const Packed* values, size_t count, Packed* __restrict scratch,
+template <class Cell, size_t kBundles>
+void add_tile(const uint8_t* strip, const Packed* values, size_t count, Packed* __restrict scratch, size_t stride,
               Fetch& shared_fetch) {
+  constexpr size_t kPerWord = sizeof(uint32_t) / sizeof(Cell);
+  if constexpr (sizeof(Cell) == 1) stride = stride_for(kByteBins);  // As a constant, it takes no register.
   Fetch fetch = shared_fetch;
   for (const Packed* end = values + count; values != end;) {
     fetch.step();
 #pragma GCC unroll 4
     for (size_t i = 0; i < kRowsPerFetch; ++i, strip += kStripBytes) {
       const Packed value = *values++;
-      std::array<uint32_t, 2> bytes;
-      std::memcpy(bytes.data(), strip, sizeof bytes);
+      std::array<uint32_t, 2> words;
+      std::memcpy(words.data(), strip, sizeof words);
 #pragma GCC unroll 8
-      for (size_t j = 0; j < kBundles; ++j) scratch[j * kBundleStride + (bytes[j / 4] >> j % 4 * 8 & 0xFF)] += value;
+      for (size_t j = 0; j < kBundles; ++j)
+        (scratch + j * stride)[static_cast<Cell>(words[j / kPerWord] >> j % kPerWord * 8 * sizeof(Cell))] += value;
     }
   }
   shared_fetch.next = fetch.next;
 }
 
+template <class Cell>
 constexpr auto kTileKernels = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-  return std::array{&add_tile<kIndex + 1>...};
-}(std::make_index_sequence<kTileBundles>());
+  return std::array{&add_tile<Cell, kIndex + 1>...};
+}(std::make_index_sequence<kTileBytes / sizeof(Cell)>());
 
 /// A block's rows, gathered: their packed digits, and their bytes in a few strips of one panel.
 struct Gathered {
@@ -98,11 +102,13 @@ constexpr std::array kGatherers{&gather<0>, &gather<1>, &gather<2>, &gather<3>, 
 
 void add_strip(const Strip& strip, const uint8_t* bytes, const Packed* values, size_t count, Packed* scratch,
                Fetch& fetch) {
-  const size_t first = strip.bundles <= kTileBundles ? strip.bundles : (strip.bundles + 1) / 2;
-  kTileKernels[first - 1](bytes, values, count, scratch + strip.scratch, fetch);
-  if (first == strip.bundles) return;
-  kTileKernels[strip.bundles - first - 1](bytes + first, values, count, scratch + strip.scratch + first * kBundleStride,
-                                          fetch);
+  const size_t cell_bytes = strip.panel->cell_bytes;
+  const size_t tile = strip.bundles * cell_bytes <= kTileBytes ? strip.bundles : (strip.bundles + 1) / 2;
+  const auto* kernels = cell_bytes == 1 ? kTileKernels<uint8_t>.data() : kTileKernels<uint16_t>.data();
+  for (size_t first = 0; first < strip.bundles; first += tile) {
+    kernels[std::min(tile, strip.bundles - first) - 1](
+        bytes + first * cell_bytes, values, count, scratch + strip.scratch + first * strip.stride, strip.stride, fetch);
+  }
 }
 
 /// Leaves the rows' values in `gathered`, even if there is no strip.
@@ -141,18 +147,6 @@ void add_strips(std::span<const Strip> strips, const RowBlock& block, const RowB
   }
 }
 
-void add_shorts(const HistogramLayout& layout, const uint32_t* rows, const Packed* values, size_t count,
-                Packed* __restrict scratch) {
-  const uint16_t* cells = layout.matrix.shorts.cells.data();
-  const size_t width = layout.matrix.shorts.columns.size();
-  const std::span shorts = layout.shorts;
-  for (size_t i = 0; i < count; ++i) {
-    __builtin_prefetch(cells + rows[i + kRowsAhead] * width);
-    const uint16_t* row = cells + rows[i] * width;
-    for (const auto& column : shorts) scratch[column.scratch + row[column.offset]] += values[i];
-  }
-}
-
 /// Takes off the highest digit at a time: its sums are those of equal stretches, which then fold into one.
 void part_joint(const HistogramLayout::Joint& joint, Packed* scratch) {
   Packed* sums = scratch + joint.scratch;
@@ -180,7 +174,6 @@ Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const Ro
   const uint32_t* rows = block.rows.data();
   for (const auto& sparse : layout.sparse)
     add_sparse(*sparse.block, rows, gathered.values.data(), block.count, scratch + sparse.scratch);
-  if (!layout.shorts.empty()) add_shorts(layout, rows, gathered.values.data(), block.count, scratch);
   return gathered.total;
 }
 

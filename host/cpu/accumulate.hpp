@@ -5,9 +5,9 @@
 
 namespace foldboost::cpu {
 
-/// Scratch slots from one bundle of a strip to the next. The extra cache line keeps their common bins in different
-/// sets.
-inline constexpr size_t kBundleStride = kByteBins + 8;
+/// The stride of a strip whose bundles have at most that many values. The extra cache line keeps their common bins in
+/// different sets.
+constexpr size_t stride_for(size_t values) { return std::max<size_t>(values, kByteBins) + 8; }
 
 /// A gradient in the high half and a hessian in the low one, which borrows from it when negative.
 using Packed = uint64_t;

@@ -54,14 +54,15 @@ struct HistogramLayout {
 
   /// A block of rows is first copied into *strips*, which hold just the sampled bundles, side by side. That pass has
   /// many cache misses in flight at once, and the additions after it have none.
-  static constexpr size_t kStripBundles = 16;
+  static constexpr size_t kStripBytes = 16;
 
   struct Strip {
     const Panel* panel;
-    size_t window;                             // Where in the panel's row the bytes are taken from,
-    std::array<uint8_t, kStripBundles> picks;  // and which of them.
+    size_t window;                           // Where in the panel's row the bytes are taken from,
+    std::array<uint8_t, kStripBytes> picks;  // and which of them.
     size_t bundles;
     size_t scratch;
+    size_t stride;  // Scratch slots from one bundle to the next.
   };
 
   /// A bundle of several columns, whose sums are parted among them before a flush.
@@ -77,11 +78,6 @@ struct HistogramLayout {
     std::vector<Digit> digits;
   };
 
-  struct Short {
-    size_t offset;
-    size_t scratch;
-  };
-
   struct Sparse {
     const SparseBlock* block;
     size_t scratch;
@@ -94,7 +90,6 @@ struct HistogramLayout {
   std::vector<Strip> strips;
   std::vector<Joint> joints;
   std::vector<Sparse> sparse;
-  std::vector<Short> shorts;
   size_t plane = 0;
   size_t scratch = 0;
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "cpu/accumulate.hpp"
 #include "cpu/histogram.hpp"
@@ -12,9 +13,6 @@ HistogramLayout::HistogramLayout(const Matrix& matrix, std::span<const int32_t> 
     Entry entry{column, stored.bins, std::exchange(plane, plane + stored.bins), 0};
     if (stored.home == Home::kPanel) {
       wanted[stored.block] |= uint64_t{1} << stored.offset;
-    } else if (stored.home == Home::kShorts) {
-      entry.scratch = take_scratch(stored.bins);
-      shorts.push_back({stored.offset, entry.scratch});
     } else {
       const SparseBlock* block = &matrix.sparse[stored.block];
       if (sparse.empty() || sparse.back().block != block) sparse.push_back({block, take_scratch(block->slots)});
@@ -27,18 +25,21 @@ HistogramLayout::HistogramLayout(const Matrix& matrix, std::span<const int32_t> 
 }
 
 void HistogramLayout::add_strips(const Panel& panel, uint64_t bundles) {
+  const auto next_byte = [&] { return std::countr_zero(bundles) * panel.cell_bytes; };
   while (bundles != 0) {
     const size_t left = std::popcount(bundles);
-    const size_t even_share = ceil_div(left, ceil_div(left, kStripBundles));
-    const size_t window =
-        panel.width <= kWindowBytes ? 0 : std::min<size_t>(std::countr_zero(bundles), panel.width - kWindowBytes);
-    Strip& strip = strips.emplace_back(Strip{&panel, window, {}, 0, 0});
-    for (; strip.bundles < even_share && std::countr_zero(bundles) - window < kWindowBytes; bundles &= bundles - 1) {
-      strip.picks[strip.bundles++] = std::countr_zero(bundles) - window;
+    const size_t even_share = ceil_div(left, ceil_div(left * panel.cell_bytes, kStripBytes));
+    const size_t window = panel.width <= kWindowBytes ? 0 : std::min(next_byte(), panel.width - kWindowBytes);
+    Strip& strip = strips.emplace_back(Strip{&panel, window});
+    std::array<const Bundle*, kStripBytes> taken{};
+    for (; strip.bundles < even_share && next_byte() - window < kWindowBytes; bundles &= bundles - 1) {
+      std::iota(strip.picks.begin() + strip.bundles * panel.cell_bytes,
+                strip.picks.begin() + (strip.bundles + 1) * panel.cell_bytes, next_byte() - window);
+      const Bundle* bundle = taken[strip.bundles++] = &panel.bundles[std::countr_zero(bundles)];
+      strip.stride = std::max(strip.stride, stride_for(bundle->values));
     }
-    strip.scratch = take_scratch(strip.bundles * kBundleStride);
-    for (size_t i = 0; i < strip.bundles; ++i)
-      place_bundle(panel.bundles[window + strip.picks[i]], strip.scratch + i * kBundleStride);
+    strip.scratch = take_scratch(strip.bundles * strip.stride);
+    for (size_t i = 0; i < strip.bundles; ++i) place_bundle(*taken[i], strip.scratch + i * strip.stride);
   }
 }
 

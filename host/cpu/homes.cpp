@@ -8,7 +8,7 @@
 namespace foldboost::cpu {
 namespace {
 
-constexpr size_t kPanelBundles = 64;
+constexpr size_t kPanelBytes = 64;
 constexpr uint32_t kMostSlots = 65536;
 constexpr size_t kRowsPerJointValue = 128;  // Parting a bundle's sums must stay cheap beside adding a node's rows.
 
@@ -34,8 +34,11 @@ void add_sparse(Matrix& matrix, uint32_t column) {
   block.columns.push_back(column);
 }
 
-void add_bundle(Matrix& matrix, Bundle bundle) {
-  if (matrix.panels.empty() || matrix.panels.back().bundles.size() == kPanelBundles) matrix.panels.emplace_back();
+void add_bundle(Matrix& matrix, Bundle bundle, size_t cell_bytes) {
+  const auto has_room = [=](const Panel& panel) {
+    return panel.cell_bytes == cell_bytes && panel.bundles.size() * cell_bytes < kPanelBytes;
+  };
+  if (matrix.panels.empty() || !has_room(matrix.panels.back())) matrix.panels.push_back({cell_bytes});
   for (const uint32_t c : bundle.columns) {
     StoredColumn& stored = matrix.stored[c];
     stored.home = Home::kPanel;
@@ -57,9 +60,7 @@ void choose_homes(Matrix& matrix) {
     StoredColumn& stored = matrix.stored[c];
     if (!matrix.columns[c].usable()) continue;
     if (stored.bins > kByteBins) {
-      stored.home = Home::kShorts;
-      stored.offset = matrix.shorts.columns.size();
-      matrix.shorts.columns.push_back(c);
+      add_bundle(matrix, {{c}, stored.bins}, sizeof(uint16_t));
       continue;
     }
     stored.first_bin = std::memchr(stored.bytes, 0, matrix.training_rows()) == nullptr ? 1 : 0;
@@ -73,7 +74,7 @@ void choose_homes(Matrix& matrix) {
   });
   std::vector<uint32_t> radices(matrix.stored.size());
   std::ranges::transform(matrix.stored, radices.begin(), radix_of);
-  for (Bundle& bundle : make_bundles(dense, radices, most_values)) add_bundle(matrix, std::move(bundle));
+  for (Bundle& bundle : make_bundles(dense, radices, most_values)) add_bundle(matrix, std::move(bundle), 1);
 }
 
 }  // namespace foldboost::cpu

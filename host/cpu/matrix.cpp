@@ -26,18 +26,24 @@ void bundle_rows(const Matrix& matrix, const Bundle& bundle, size_t first, size_
   }
 }
 
+void bundle_rows(const Matrix& matrix, const Bundle& bundle, size_t first, size_t count, uint16_t* values) {
+  std::copy_n(matrix.stored[bundle.columns[0]].shorts + first, count, values);
+}
+
+template <class Cell>
 void fill_panel(const Matrix& matrix, Panel& panel) {
   // A little padding is worth it where it keeps every row inside one cache line.
   const size_t bundles = panel.bundles.size();
-  const size_t width = panel.width = 3 * std::bit_ceil(bundles) <= 4 * bundles ? std::bit_ceil(bundles) : bundles;
-  panel.cells = Buffer<uint8_t>(matrix.training_rows() * width + kWindowBytes);
+  const size_t width = 3 * std::bit_ceil(bundles) <= 4 * bundles ? std::bit_ceil(bundles) : bundles;
+  panel.width = width * sizeof(Cell);
+  panel.cells = Buffer<uint8_t>(matrix.training_rows() * panel.width + kWindowBytes);
   parallel_ranges(matrix.training_rows(), kRowsPerTask, [&, width](size_t begin, size_t end) {
-    std::array<uint8_t, kRowsAtOnce> values;
+    std::array<Cell, kRowsAtOnce> values;
     for (size_t first = begin; first < end; first += kRowsAtOnce) {
       const size_t count = std::min(kRowsAtOnce, end - first);
       for (size_t j = 0; j < bundles; ++j) {
         bundle_rows(matrix, panel.bundles[j], first, count, values.data());
-        uint8_t* to = &panel.cells[first * width + j];
+        Cell* to = reinterpret_cast<Cell*>(panel.cells.data()) + first * width + j;
 #pragma GCC unroll 4
         for (size_t i = 0, step = width; i < count; ++i) to[i * step] = values[i];
       }
@@ -90,23 +96,12 @@ void fill_sparse(const Matrix& matrix, SparseBlock& block) {
   });
 }
 
-void fill_shorts(const Matrix& matrix, Shorts& shorts) {
-  const size_t width = shorts.columns.size();
-  shorts.cells = Buffer<uint16_t>(matrix.training_rows() * width);
-  parallel_ranges(width > 0 ? matrix.training_rows() : 0, kRowsAtOnce, [&](size_t begin, size_t end) {
-    for (size_t j = 0; j < width; ++j) {
-      const uint16_t* bins = matrix.stored[shorts.columns[j]].shorts;
-      for (size_t row = begin; row < end; ++row) shorts.cells[row * width + j] = bins[row];
-    }
-  });
-}
-
 }  // namespace
 
 void store_by_row(Matrix& matrix) {
-  for (Panel& panel : matrix.panels) fill_panel(matrix, panel);
+  for (Panel& panel : matrix.panels)
+    (panel.cell_bytes == 1 ? fill_panel<uint8_t> : fill_panel<uint16_t>)(matrix, panel);
   for (SparseBlock& block : matrix.sparse) fill_sparse(matrix, block);
-  fill_shorts(matrix, matrix.shorts);
 }
 
 }  // namespace foldboost::cpu

@@ -6,8 +6,8 @@
 // A histogram reads many columns of a few rows, so the training rows are stored by row as well. Dense columns share
 // *panels*, up to a cache line wide. Each byte of a panel's row is a *bundle*: one column, or several few-valued ones
 // as the digits of one number, so that a single addition serves them all. A column that mostly holds one bin lists only
-// its other cells, in a *sparse block*; the common bin's sums are what is left of the node's. A column with more than
-// 256 bins is in the *shorts*, 16 bits a cell. These choices change no result.
+// its other cells, in a *sparse block*; the common bin's sums are what is left of the node's. Columns with more than
+// 256 bins have panels of their own, with two bytes a cell. These choices change no result.
 #pragma once
 
 #include <vector>
@@ -24,7 +24,7 @@ inline constexpr uint32_t kByteBins = 256;
 /// A sparse row is padded to a multiple of this many entries, with slots below this number that belong to no column.
 inline constexpr uint32_t kSparseStep = 4;
 
-enum class Home : uint8_t { kNone, kPanel, kSparse, kShorts };
+enum class Home : uint8_t { kNone, kPanel, kSparse };
 
 struct StoredColumn {
   uint32_t bins = 0;
@@ -35,15 +35,16 @@ struct StoredColumn {
   uint32_t first_bin = 0;     // Of its digit in a bundle: 1 where no training row is missing.
   Home home = Home::kNone;
   uint32_t block = 0;   // Which panel or sparse block.
-  uint32_t offset = 0;  // Its place in a row of the panel or the shorts, or the slot of its bin 0 in the sparse block.
+  uint32_t offset = 0;  // Its place in a row of the panel, or the slot of its bin 0 in the sparse block.
 };
 
 /// A panel's row is read this many bytes at a time.
 inline constexpr size_t kWindowBytes = 32;
 
 struct Panel {
+  size_t cell_bytes = 1;
   std::vector<Bundle> bundles;  // The first column of each is its highest digit.
-  size_t width = 0;
+  size_t width = 0;             // In bytes.
   Buffer<uint8_t> cells;
 };
 
@@ -54,11 +55,6 @@ struct SparseBlock {
   Buffer<uint16_t> entries;
 };
 
-struct Shorts {
-  std::vector<uint32_t> columns;
-  Buffer<uint16_t> cells;
-};
-
 struct Matrix : BinnedData {
   std::vector<size_t> set_begin;
   size_t padded_rows = 0;
@@ -66,7 +62,6 @@ struct Matrix : BinnedData {
   Buffer<uint8_t> cells;
   std::vector<Panel> panels;
   std::vector<SparseBlock> sparse;
-  Shorts shorts;
 
   size_t training_rows() const { return set_rows[0]; }
   size_t training_words() const { return ceil_div(training_rows(), kWordRows); }
@@ -78,7 +73,7 @@ std::shared_ptr<const Matrix> bin_matrix(const BinRequest& request);
 /// Decides which columns go to which panels and sparse blocks.
 void choose_homes(Matrix& matrix);
 
-/// Fills the panels, the sparse blocks and the shorts from the columns.
+/// Fills the panels and the sparse blocks from the columns.
 void store_by_row(Matrix& matrix);
 
 }  // namespace foldboost::cpu
