@@ -6,26 +6,23 @@
 #include "base/parallel.hpp"
 #include "core/sampling.hpp"
 #include "cpu/leaves.hpp"
-#include "cpu/split.hpp"
 
 namespace foldboost::cpu {
 namespace {
 
-constexpr size_t kHistogramBytes = size_t{1} << 30;  // Past this, a leaf's children are both built from their rows.
 constexpr int kWavePerThread = 4;
 constexpr int kSplitsLeftPerGuess = 3;  // Few of the best third of what can still be split end up dropped.
 constexpr double kSafeShare = 0.8;      // Of a tree's splits, the best, whose least gain is the next tree's safe one.
 constexpr int kDeepestGuess = 40;       // Bounds the stack.
 
-/// Keeps the `count` items whose columns draw lowest, in their order.
-template <class Item, class ColumnOf>
-void keep_lowest_draws(std::vector<Item>& items, size_t count, uint64_t key, const ColumnOf& column_of) {
-  if (count >= items.size()) return;
-  const auto draw_of = [&](const Item& item) { return draw(key, std::invoke(column_of, item)); };
-  std::vector<uint32_t> draws(items.size());
-  std::ranges::transform(items, draws.begin(), draw_of);
+/// Keeps the `count` columns that draw lowest, in their order.
+void keep_lowest_draws(std::vector<int32_t>& columns, size_t count, uint64_t key) {
+  if (count >= columns.size()) return;
+  const auto draw_of = [key](int32_t column) { return draw(key, column); };
+  std::vector<uint32_t> draws(columns.size());
+  std::ranges::transform(columns, draws.begin(), draw_of);
   std::ranges::nth_element(draws, draws.begin() + static_cast<ptrdiff_t>(count));
-  std::erase_if(items, [&](const Item& item) { return draw_of(item) >= draws[count]; });
+  std::erase_if(columns, [&](int32_t column) { return draw_of(column) >= draws[count]; });
 }
 
 }  // namespace
@@ -45,20 +42,25 @@ void Grower::start(const RoundGradients& gradients, int round, int output) {
   const SamplingSettings& sampling = plan_->params.sampling;
   context_ = {plan_->params.tree, gradients.scale(*plan_, output), thresholds_key(sampling, round, output),
               plan_->any_monotone};
-  tree_rows_ = gradients.round_for_tree(*plan_, round, output, context_.scale, rows_memory_);
+  const TreeRows tree_rows = gradients.round_for_tree(*plan_, round, output, context_.scale, rows_memory_);
+  bag_ = tree_rows.bag;
   columns_key_ = tree_columns_key(sampling, round, output);
-  std::vector<int32_t> columns = plan_->usable_columns;
-  keep_lowest_draws(columns, sampled_count(sampling.feature_fraction, columns.size()), columns_key_, std::identity());
-  layout_.emplace(matrix, columns);
+  columns_ = plan_->usable_columns;
+  keep_lowest_draws(columns_, sampled_count(sampling.feature_fraction, columns_.size()), columns_key_);
+  sections_.start(matrix, columns_, tree_rows);
 
   arena_.clear();
-  const RowList rows = all_words(matrix, tree_rows_.bag, arena_);
-  BuiltHistogram root = build_histogram(*layout_, tree_rows_, rows, pool_);
-  branches_.assign(1, make_root(context_, root.total, rows.in_bag));
-  work_.clear();
+  const RowList rows = all_words(matrix, bag_, arena_);
+  std::vector<Sums> totals(sections_.size());
+  parallel_for(totals.size(), [&](size_t section) { totals[section] = sections_.build(0, section, rows); });
+  branches_.assign(1, make_root(context_, totals[0], rows.in_bag));
+  work_.assign(1, {rows, {}, std::vector(plan_->group_words, ~0U)});
   branches_used_ = 1;
-  work_.push_back({rows, std::move(root.histogram), {}, std::vector(plan_->group_words, ~0U)});
-  if (is_searchable(context_, branches_[0])) search(0);
+  if (!is_searchable(context_, branches_[0])) return;
+  choose_columns(0);
+  std::vector<Found> found(sections_.size());
+  parallel_for(found.size(), [&](size_t section) { found[section] = search(0, section); });
+  settle(0, found);
 }
 
 Forecast Grower::grow_best_first() {
@@ -99,6 +101,7 @@ void Grower::expand_wave(std::span<const int32_t> heap, int splits_left) {
   const size_t most = branches_used_ + 2 * (wave.size() + guesses_left_);
   branches_.resize(std::max(most, branches_.size()));
   work_.resize(branches_.size());
+  sections_.resize(branches_.size());
   parallel_for(wave.size(), [&](size_t i) { expand_subtree(wave[i], splits_left > 1); });
 }
 
@@ -118,63 +121,84 @@ void Grower::expand_subtree(int32_t index, bool search_children) {  // NOLINT(mi
 }
 
 void Grower::expand(int32_t index, bool search_children) {
-  branches_[index].left = branches_used_.fetch_add(2);
-  const Branch& parent = branches_[index];
-  Work& work = work_[index];
+  make_children(index);
+  const int32_t left = branches_[index].left;
+  const int32_t smaller = branches_[left].rows <= branches_[left + 1].rows ? left : left + 1;
+  const int32_t larger = 2 * left + 1 - smaller;
+  const auto wanted = [&](int32_t child) { return search_children && is_searchable(context_, branches_[child]); };
+  const std::array children{larger, smaller};
+  const std::array searched{wanted(larger), wanted(smaller)};
+  if (!searched[0] && !searched[1]) return sections_.release(index);
+  for (const int32_t child : children) choose_columns(child);
+
+  const bool keep = branches_[left].depth + 1 != context_.settings.max_depth && sections_.has_room();
+  const size_t count = sections_.size();
+  std::vector<Found> found(2 * count);
+  parallel_for(count, [&](size_t section) {
+    const bool by_subtraction = searched[0] && sections_.at(index, section);
+    if (searched[1] || by_subtraction) sections_.build(smaller, section, work_[smaller].rows);
+    if (by_subtraction) {
+      sections_.subtract(index, smaller, larger, section, branches_[larger].rows);
+    } else if (searched[0]) {
+      sections_.build(larger, section, work_[larger].rows);
+    }
+    sections_.release(index, section);
+    parallel_if_idle(2, [&](size_t side) {
+      if (searched[side]) found[side * count + section] = search(children[side], section);
+      if (!searched[side] || !keep) sections_.release(children[side], section);
+    });
+  });
+  for (const size_t side : {0, 1}) settle(children[side], std::span(found).subspan(side * count, count));
+}
+
+void Grower::make_children(int32_t index) {
+  Branch& parent = branches_[index];
+  const Work& work = work_[index];
   const int32_t column = parent.split.column;
-  const auto lists = partition(work.rows, {layout_->matrix.stored[column], parent.split, work.categories},
-                               2 * parent.split.left.h >= parent.sums.h, tree_rows_.bag, arena_);
+  const StoredColumn& stored = static_cast<const Matrix&>(*plan_->data).stored[column];
+  const auto lists = partition(work.rows, {stored, parent.split, work.categories},
+                               2 * parent.split.left.h >= parent.sums.h, bag_, arena_);
+  parent.left = branches_used_.fetch_add(2);
   for (const int side : {0, 1}) {
     branches_[parent.left + side] =
         make_child(context_, parent, index, side == 1, lists[side].in_bag, plan_->monotone[column]);
-    Work& child = work_[parent.left + side] = {lists[side], {}, {}, work.groups};
+    Work& child = work_[parent.left + side] = {lists[side], {}, work.groups};
     for (size_t i = 0; i < child.groups.size(); ++i)
       child.groups[i] &= plan_->column_groups[column * child.groups.size() + i];
   }
+}
 
-  const int32_t smaller = parent.left + (lists[0].in_bag <= lists[1].in_bag ? 0 : 1);
-  const int32_t larger = 2 * parent.left + 1 - smaller;
-  const auto wanted = [&](int32_t child) { return search_children && is_searchable(context_, branches_[child]); };
-  const auto build = [&](int32_t child) {
-    work_[child].histogram = build_histogram(*layout_, tree_rows_, work_[child].rows, pool_).histogram;
-  };
-  const bool by_subtraction = wanted(larger) && work.histogram;
-  if (wanted(smaller) || by_subtraction) build(smaller);
-  if (by_subtraction) {
-    work_[larger].histogram = subtract(std::move(work.histogram), work_[smaller].histogram,
-                                       tree_rows_.needs_wide_sums(branches_[larger].rows), pool_);
-  } else if (wanted(larger)) {
-    build(larger);
-  }
-  pool_.release(work.histogram);
-
-  const bool room = pool_.lent() * layout_->plane * sizeof(Sums) < kHistogramBytes;
-  parallel_if_idle(2, [&](size_t side) {
-    const int32_t child = side == 0 ? larger : smaller;
-    if (wanted(child)) search(child);
-    const bool last_level = branches_[child].depth + 1 == context_.settings.max_depth;
-    if (!branches_[child].split.exists() || last_level || !room) pool_.release(work_[child].histogram);
+void Grower::choose_columns(int32_t index) {
+  const double fraction = plan_->params.sampling.feature_fraction_bynode;
+  const size_t words = plan_->group_words;
+  if (words == 0 && fraction == 1) return;
+  std::vector<int32_t>& columns = work_[index].columns.emplace(columns_);
+  std::erase_if(columns, [&](int32_t column) {
+    return words > 0 && !share_a_group(work_[index].groups.data(), &plan_->column_groups[column * words], words);
   });
+  keep_lowest_draws(columns, sampled_count(fraction, columns_.size()),
+                    node_columns_key(columns_key_, branches_[index].path));
 }
 
-void Grower::search(int32_t index) {
-  const bool all_columns = plan_->group_words == 0 && plan_->params.sampling.feature_fraction_bynode == 1;
-  const std::vector<HistogramLayout::Entry> some = all_columns ? decltype(some)() : node_columns(index);
-  branches_[index].split = find_split(*plan_, context_, branches_[index], work_[index].histogram,
-                                      all_columns ? layout_->entries : some, work_[index].categories);
-}
-
-std::vector<HistogramLayout::Entry> Grower::node_columns(int32_t index) const {
-  std::vector<HistogramLayout::Entry> entries = layout_->entries;
-  const size_t count = sampled_count(plan_->params.sampling.feature_fraction_bynode, entries.size());
-  if (const size_t words = plan_->group_words; words > 0) {
-    std::erase_if(entries, [&](const auto& entry) {
-      return !share_a_group(work_[index].groups.data(), &plan_->column_groups[entry.column * words], words);
-    });
+Found Grower::search(int32_t index, size_t section) {
+  const std::vector<HistogramLayout::Entry>& all = sections_.layout(section).entries;
+  const auto& columns = work_[index].columns;
+  std::vector<HistogramLayout::Entry> some;
+  if (columns) {
+    std::ranges::copy_if(all, std::back_inserter(some),
+                         [&](const auto& entry) { return std::ranges::binary_search(*columns, entry.column); });
   }
-  keep_lowest_draws(entries, count, node_columns_key(columns_key_, branches_[index].path),
-                    &HistogramLayout::Entry::column);
-  return entries;
+  return find_split(*plan_, context_, branches_[index], sections_.at(index, section), columns ? some : all);
+}
+
+/// Takes the best of what the sections found as the branch's split.
+void Grower::settle(int32_t index, std::span<Found> found) {
+  Found& winner = *std::ranges::min_element(found, &Candidate::beats, &Found::best);
+  Branch& branch = branches_[index];
+  branch.split = accept(context_, branch, winner.best, winner.missing_left);
+  work_[index].categories = std::move(winner.categories);
+  work_[index].columns.reset();
+  if (!branch.split.exists()) sections_.release(index);
 }
 
 GrownTree Grower::finish(double* scores) {
@@ -183,7 +207,7 @@ GrownTree Grower::finish(double* scores) {
   std::vector<size_t> leaf_of(tree.branches.size());  // For a leaf and the dropped branches below it.
   for (size_t i = 0; i < tree.branches.size(); ++i) {
     Branch& branch = tree.branches[i];
-    pool_.release(work_[i].histogram);
+    sections_.release(static_cast<int32_t>(i));
     if (work_[i].kept) {
       branch.split.first_category = tree.category_bins.size();
       tree.category_bins.insert(tree.category_bins.end(), work_[i].categories.begin(), work_[i].categories.end());
@@ -195,7 +219,7 @@ GrownTree Grower::finish(double* scores) {
     if (std::exchange(branch.left, -1) < 0) leaves[leaf_of[i]].lists.push_back(work_[i].rows);
   }
   if (leaves.size() > 1) {
-    if (uses_leaf_quantiles(plan_->params.loss.objective)) set_leaf_quantiles(*plan_, leaves, tree_rows_.bag, scores);
+    if (uses_leaf_quantiles(plan_->params.loss.objective)) set_leaf_quantiles(*plan_, leaves, bag_, scores);
     add_leaves(*plan_, leaves, scores);
   }
   return tree;

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "cpu/gradients.hpp"
+#include "cpu/sections.hpp"
+#include "cpu/split.hpp"
 
 namespace foldboost::cpu {
 
@@ -25,10 +27,10 @@ class Grower {
   /// What is kept beside a branch.
   struct Work {
     RowList rows;
-    Histogram histogram;  // While the branch may yet be expanded, and there is room.
     std::vector<uint16_t> categories;
     std::vector<uint32_t> groups;
-    bool kept = false;  // Whether its split is in the tree.
+    std::optional<std::vector<int32_t>> columns;  // Those it may split on, unless they are all the tree's.
+    bool kept = false;                            // Whether its split is in the tree.
   };
 
   void start(const RoundGradients& gradients, int round, int output);
@@ -36,15 +38,17 @@ class Grower {
   void expand_wave(std::span<const int32_t> heap, int splits_left);
   void expand_subtree(int32_t index, bool search_children);
   void expand(int32_t index, bool search_children);
-  void search(int32_t index);
-  std::vector<HistogramLayout::Entry> node_columns(int32_t index) const;
+  void make_children(int32_t index);
+  void choose_columns(int32_t index);
+  Found search(int32_t index, size_t section);
+  void settle(int32_t index, std::span<Found> found);
   GrownTree finish(double* scores);
 
   const FitPlan* plan_ = nullptr;
   TreeContext context_;
   uint64_t columns_key_ = 0;
-  std::optional<HistogramLayout> layout_;
-  TreeRows tree_rows_{};
+  std::vector<int32_t> columns_;
+  const uint64_t* bag_ = nullptr;
   std::vector<Branch> branches_;
   std::vector<Work> work_;
   std::atomic<int32_t> branches_used_ = 0;  // Both lists have room for all that a wave can add.
@@ -53,7 +57,7 @@ class Grower {
 
   TreeRowsMemory rows_memory_;
   RowArena arena_;
-  HistogramPool pool_;
+  Sections sections_;
 };
 
 }  // namespace foldboost::cpu

@@ -48,11 +48,15 @@ uint64_t bins_between(Tag /*isa*/, const Bin* bins, uint32_t low, uint32_t high)
 /// The rows whose bin is in a set, which has a bit for every value of Bin.
 template <class Tag, class Bin>
 uint64_t bins_among(Tag /*isa*/, const Bin* bins, const uint8_t* set, uint64_t rows) {
+  constexpr uint64_t kLast = uint64_t{1} << 63;
   uint64_t mask = 0;
-  for (; rows != 0; rows &= rows - 1) {
-    const int i = std::countr_zero(rows);
-    mask |= uint64_t{set[bins[i] / 8] >> bins[i] % 8 & 1U} << i;
-  }
+  do {
+#pragma GCC unroll 4
+    for (int step = 0; step < 4; ++step, rows &= rows - 1) {  // So as to branch seldom.
+      const int i = __builtin_ctzll(rows | kLast);
+      mask |= uint64_t{set[bins[i] / 8] >> bins[i] % 8 & 1U} << i;
+    }
+  } while (rows != 0);
   return mask;
 }
 
@@ -136,7 +140,7 @@ using Avx2 = IsaTag<Isa::kAvx2>;
 
 /// `set` is padded to whole 32-bit words.
 [[FB_AVX2]] inline uint64_t bins_among(Avx2 /*isa*/, const uint16_t* bins, const uint8_t* set, uint64_t rows) {
-  constexpr int kRowsWorthGathering = 12;
+  constexpr int kRowsWorthGathering = 21;
   if (std::popcount(rows) < kRowsWorthGathering) return bins_among(Portable(), bins, set, rows);
   uint64_t mask = 0;
   for (int i = 0; i < 64; i += 8) {

@@ -120,37 +120,36 @@ template <class Sum>
 
 /// Columns and orders are met in rising order, so a candidate wins only with a higher score.
 template <bool kConstrained, class Sum>
-Split search_columns(const FitPlan& plan, const TreeContext& tree, const Branch& branch, const Search& search,
-                     Running<Sum> planes, std::span<const HistogramLayout::Entry> entries,
-                     std::vector<uint16_t>& categories) {
+Found search_columns(const FitPlan& plan, const TreeSettings& settings, const Search& search, Running<Sum> planes,
+                     std::span<const HistogramLayout::Entry> entries) {
   thread_local std::vector<float> scores;
   Candidate best;
+  std::vector<uint16_t> categories;
   Sums missing;
   for (const auto& entry : entries) {
     const Running<Sum> sums{planes.g + entry.offset, planes.h + entry.offset};
     if (plan.data->columns[entry.column].categorical) {
-      search_categories(search, tree.settings, entry, sums, best, categories);
+      search_categories(search, settings, entry, sums, best, categories);
       continue;
     }
     if (scores.size() < entry.bins + kSearchWidth) scores.resize(entry.bins + kSearchWidth);
     search_numeric<kConstrained>(search, entry, sums, plan.monotone[entry.column], scores.data(), best);
     if (best.column == entry.column) missing = sums.through(0);
   }
-  const bool numeric = kind_of(best.order) < SplitKind::kOneCategory;
-  if (numeric) categories.clear();
-  return accept(tree, branch, best, numeric && missing_goes_left(search, best, missing));
+  if (kind_of(best.order) < SplitKind::kOneCategory) return {best, missing_goes_left(search, best, missing)};
+  return {best, false, std::move(categories)};
 }
 
 }  // namespace
 
-Split find_split(const FitPlan& plan, const TreeContext& tree, const Branch& branch, const Histogram& histogram,
-                 std::span<const HistogramLayout::Entry> entries, std::vector<uint16_t>& categories) {
+Found find_split(const FitPlan& plan, const TreeContext& tree, const Branch& branch, const Histogram& histogram,
+                 std::span<const HistogramLayout::Entry> entries) {
   return histogram.visit([&]<class Sum>(const Sum* g) {
     return with_simd([&](auto) {
       const Search search = make_search(tree, branch);
       const Running<Sum> planes{g, g + histogram.plane};
-      return search.constrained ? search_columns<true>(plan, tree, branch, search, planes, entries, categories)
-                                : search_columns<false>(plan, tree, branch, search, planes, entries, categories);
+      return search.constrained ? search_columns<true>(plan, tree.settings, search, planes, entries)
+                                : search_columns<false>(plan, tree.settings, search, planes, entries);
     });
   });
 }

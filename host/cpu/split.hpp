@@ -8,8 +8,14 @@
 
 namespace foldboost::cpu {
 
-/// The branch's best split among `entries`. A categorical split's left bins go to `categories`.
-Split find_split(const FitPlan& plan, const TreeContext& tree, const Branch& branch, const Histogram& histogram,
-                 std::span<const HistogramLayout::Entry> entries, std::vector<uint16_t>& categories);
+struct Found {
+  Candidate best;
+  bool missing_left = false;
+  std::vector<uint16_t> categories;  // The bins that it sends left, if it is categorical.
+};
+
+/// The branch's best candidate among `entries`.
+Found find_split(const FitPlan& plan, const TreeContext& tree, const Branch& branch, const Histogram& histogram,
+                 std::span<const HistogramLayout::Entry> entries);
 
 }  // namespace foldboost::cpu
