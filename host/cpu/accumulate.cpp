@@ -1,7 +1,6 @@
 #include "cpu/accumulate.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace foldboost::cpu {
@@ -148,21 +147,26 @@ void add_strips(std::span<const Strip> strips, const RowBlock& block, const RowB
 }
 
 /// Takes off the highest digit at a time: its sums are those of equal stretches, which then fold into one.
-void part_joint(const HistogramLayout::Joint& joint, Packed* scratch) {
+void part_joint(const HistogramLayout::Joint& joint, Packed total, Packed* scratch) {
   Packed* sums = scratch + joint.scratch;
-  size_t stretch = joint.values;
   for (const auto& digit : joint.digits) {
-    stretch /= digit.radix;
-    for (size_t value = 0; value < digit.radix; ++value) {
-      const Packed* own = sums + value * stretch;
-      if (digit.scratch != HistogramLayout::Joint::kUnused)
-        scratch[digit.scratch + value] = std::accumulate(own, own + stretch, Packed{0});
-      if (value == 0 || &digit == &joint.digits.back()) continue;
+    const size_t stretch = digit.stretch;
+    const bool sampled = digit.scratch != HistogramLayout::Joint::kUnused;
+    Packed lowest = total;
+    for (size_t value = 1; value < digit.radix; ++value) {
+      Packed* own = sums + value * stretch;
+      Packed sum = 0;
 #pragma GCC ivdep
-      for (size_t i = 0; i < stretch; ++i) sums[i] += own[i];
+      for (size_t i = 0; i < stretch; ++i) {
+        sum += own[i];
+        sums[i] += std::exchange(own[i], 0);
+      }
+      lowest -= sum;
+      if (sampled) scratch[digit.scratch + value] = sum;
     }
+    if (sampled) scratch[digit.scratch] = lowest;
   }
-  std::fill_n(sums, joint.values, 0);
+  sums[0] = 0;
 }
 
 }  // namespace
@@ -177,9 +181,9 @@ Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const Ro
   return gathered.total;
 }
 
-void part_joints(const HistogramLayout& layout, Packed* scratch) {
+void part_joints(const HistogramLayout& layout, Packed total, Packed* scratch) {
   with_simd([&](auto) {
-    for (const auto& joint : layout.joints) part_joint(joint, scratch);
+    for (const auto& joint : layout.joints) part_joint(joint, total, scratch);
   });
 }
 

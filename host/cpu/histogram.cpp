@@ -19,29 +19,35 @@ constexpr size_t kEntriesPerTask = 16384;
 /// A thread's scratch, which is all zeros between uses.
 Packed* zeroed_scratch(size_t slots) {
   thread_local std::vector<Packed> scratch;
-  if (scratch.size() < slots) scratch.resize(slots);
+  if (scratch.size() < slots + kEntriesAtOnce) scratch.resize(slots + kEntriesAtOnce);
   return scratch.data();
 }
 
-/// Turns scratch into running sums, and clears it. store(index, g, h) receives each entry.
-template <class Store>
-void flush(const HistogramLayout& layout, Packed* scratch, Packed total, const Store& store) {
-  for (const auto& entry : layout.entries) {
-    Packed* slots = scratch + entry.scratch;
-    const size_t bins = entry.bins;
-    const size_t offset = entry.offset;
-    const StoredColumn& stored = layout.matrix.stored[entry.column];
-    if (stored.home == Home::kSparse)
-      slots[stored.common_bin] = total - std::accumulate(slots, slots + bins, Packed{0});
-    Packed running = 0;
-#pragma GCC unroll 4
-    for (size_t bin = 0; bin < bins; ++bin) {
-      running += slots[bin];
-      store(offset + bin, gradient_in(running), hessian_in(running));
+/// Turns scratch into running sums in the two planes at `g`, and clears it.
+void flush(const HistogramLayout& layout, Packed* scratch, Packed total, int32_t* g) {
+  part_joints(layout, total, scratch);
+  with_simd([=, &layout, h = g + layout.plane](auto isa) {
+    for (const auto& entry : layout.entries) {
+      Packed* slots = scratch + entry.scratch;
+      const size_t bins = entry.bins;
+      const StoredColumn& stored = layout.matrix.stored[entry.column];
+      if (stored.home == Home::kSparse)
+        slots[stored.common_bin] = total - std::accumulate(slots, slots + bins, Packed{0});
+      unpack_running(isa, slots, bins, g + entry.offset, h + entry.offset);
+      if (stored.home != Home::kSparse) std::fill_n(slots, bins, 0);
     }
-    if (stored.home != Home::kSparse) std::fill_n(slots, bins, 0);
-  }
+  });
   for (const auto& sparse : layout.sparse) std::fill_n(scratch + sparse.scratch, sparse.block->slots, 0);
+}
+
+/// Adds them to a wide histogram instead, as the given digit.
+void flush_digit(const HistogramLayout& layout, Packed* scratch, Packed total, int digit, int64_t* wide) {
+  thread_local std::vector<int32_t> narrow;
+  narrow.resize(std::max(narrow.size(), 2 * layout.plane));
+  flush(layout, scratch, total, narrow.data());
+  with_simd([=, from = narrow.data(), count = 2 * layout.plane](auto) {
+    for (size_t i = 0; i < count; ++i) wide[i] += int64_t{from[i]} << digit * kDigitBits;
+  });
 }
 
 /// One thread's share of a histogram.
@@ -82,22 +88,14 @@ class Builder {
   /// A narrow histogram has one digit and few enough rows, so it is flushed just once.
   void flush_all() {
     for (int d = 0; d < tree_.digits; ++d) {
-      part_joints(layout_, scratch_of(d));
-      const int64_t unit = int64_t{1} << d * kDigitBits;
       built_.histogram.visit([&]<class Sum>(Sum* g) {
-        with_simd([&](auto) {
-          flush(layout_, scratch_of(d), totals_[d],
-                [g, h = g + layout_.plane, unit](size_t i, int32_t gradient, int32_t hessian) {
-                  if constexpr (sizeof(Sum) == sizeof(int32_t)) {
-                    g[i] = gradient;
-                    h[i] = hessian;
-                  } else {
-                    g[i] += gradient * unit;
-                    h[i] += hessian * unit;
-                  }
-                });
-        });
+        if constexpr (sizeof(Sum) == sizeof(int32_t)) {
+          flush(layout_, scratch_of(d), totals_[d], g);
+        } else {
+          flush_digit(layout_, scratch_of(d), totals_[d], d, g);
+        }
       });
+      const int64_t unit = int64_t{1} << d * kDigitBits;
       built_.total = built_.total + Sums{gradient_in(totals_[d]) * unit, hessian_in(totals_[d]) * unit};
     }
     totals_ = {};

@@ -8,12 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "cpu/packed.hpp"
 #include "cpu/partition.hpp"
 
 namespace foldboost::cpu {
-
-/// The search reads this far past a column's last entry.
-inline constexpr uint32_t kSearchWidth = 8;
 
 struct Histogram {
   Buffer<int64_t> memory;
@@ -69,12 +67,12 @@ struct HistogramLayout {
   struct Joint {
     struct Digit {
       uint32_t radix;
-      size_t scratch;  // Of its lowest value; kUnused if the column is not sampled.
+      uint32_t stretch;  // The product of the later digits' radices.
+      size_t scratch;    // Of its lowest value; kUnused if the column is not sampled.
     };
     static constexpr size_t kUnused = ~size_t{0};
 
     size_t scratch;
-    uint32_t values;
     std::vector<Digit> digits;
   };
 
@@ -98,9 +96,6 @@ struct HistogramLayout {
   void place_bundle(const Bundle& bundle, size_t slot);
   size_t take_scratch(size_t slots) { return std::exchange(scratch, scratch + slots); }
 };
-
-/// One digit of a row's gradient, in the high half, and of its hessian.
-using Digit = uint32_t;
 
 /// What a tree's histograms are built from.
 struct TreeRows {

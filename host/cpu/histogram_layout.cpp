@@ -20,7 +20,7 @@ HistogramLayout::HistogramLayout(const Matrix& matrix, std::span<const int32_t> 
     }
     entries.push_back(entry);
   }
-  plane = ceil_div<size_t>(plane + kSearchWidth, kSearchWidth) * kSearchWidth;
+  plane = ceil_div<size_t>(plane + kEntriesAtOnce, kEntriesAtOnce) * kEntriesAtOnce;
   for (size_t panel = 0; panel < wanted.size(); ++panel) add_strips(matrix.panels[panel], wanted[panel]);
 }
 
@@ -52,13 +52,16 @@ void HistogramLayout::place_bundle(const Bundle& bundle, size_t slot) {
     sampled(bundle.columns[0])->scratch = slot;
     return;
   }
-  Joint& joint = joints.emplace_back(Joint{slot, bundle.values, {}});
+  Joint& joint = joints.emplace_back(Joint{slot, {}});
+  joint.digits.reserve(bundle.columns.size());
+  uint32_t stretch = bundle.values;
   for (const uint32_t column : bundle.columns) {
     const StoredColumn& stored = matrix.stored[column];
     Entry* entry = sampled(column);
     if (entry != nullptr) entry->scratch = take_scratch(stored.bins);
-    joint.digits.push_back(
-        {stored.bins - stored.first_bin, entry != nullptr ? entry->scratch + stored.first_bin : Joint::kUnused});
+    const uint32_t radix = stored.bins - stored.first_bin;
+    stretch /= radix;
+    joint.digits.push_back({radix, stretch, entry != nullptr ? entry->scratch + stored.first_bin : Joint::kUnused});
   }
 }
 

@@ -1,4 +1,5 @@
-// The only routines written for each instruction set. Most take sixty-four rows at a time, as the bits of a mask.
+// With packed.hpp, the only routines written for each instruction set. Most take sixty-four rows at a time, as the bits
+// of a mask.
 #pragma once
 
 #include <array>

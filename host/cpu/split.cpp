@@ -19,7 +19,7 @@ struct Running {
 template <class Sum>
 bool may_beat(const Search& search, Running<Sum> sums, Choices range, Sums skipped, float best) {
   const size_t count = range.last + 1 - range.first;
-  if (count < 3 * kSearchWidth) return true;
+  if (count < 3 * kEntriesAtOnce) return true;
   const auto any = [&](size_t first, size_t length) {
     int32_t found = 0;
 #pragma GCC unroll 1
@@ -30,8 +30,8 @@ bool may_beat(const Search& search, Running<Sum> sums, Choices range, Sums skipp
                    : 0;
     return found;
   };
-  return (any(range.first, count / kSearchWidth * kSearchWidth) | any(range.last + 1 - kSearchWidth, kSearchWidth)) !=
-         0;
+  return (any(range.first, count / kEntriesAtOnce * kEntriesAtOnce) |
+          any(range.last + 1 - kEntriesAtOnce, kEntriesAtOnce)) != 0;
 }
 
 /// Scores a range of thresholds into `scores`, which starts at the first, and returns the highest.
@@ -45,7 +45,7 @@ float score_thresholds(const Search& search, Running<Sum> sums, Choices range, S
   const auto skipped_g = static_cast<Sum>(skipped.g);
   const auto skipped_h = static_cast<Sum>(skipped.h);
   int32_t top = 0;  // Scores are not negative, so their bits order as they do, and integer maxima vectorise.
-  const int32_t padded = (count + static_cast<int32_t>(kSearchWidth) - 1) & -static_cast<int32_t>(kSearchWidth);
+  const int32_t padded = (count + static_cast<int32_t>(kEntriesAtOnce) - 1) & -static_cast<int32_t>(kEntriesAtOnce);
   for (int32_t i = 0; i < padded; ++i) {
     const Sum inside = i < count ? -1 : 0;
     scores[i] = split_score<kConstrained, Sum>(search, search.rule, (g[i] & inside) - (skipped_g & inside),
@@ -132,7 +132,7 @@ Found search_columns(const FitPlan& plan, const TreeSettings& settings, const Se
       search_categories(search, settings, entry, sums, best, categories);
       continue;
     }
-    if (scores.size() < entry.bins + kSearchWidth) scores.resize(entry.bins + kSearchWidth);
+    if (scores.size() < entry.bins + kEntriesAtOnce) scores.resize(entry.bins + kEntriesAtOnce);
     search_numeric<kConstrained>(search, entry, sums, plan.monotone[entry.column], scores.data(), best);
     if (best.column == entry.column) missing = sums.through(0);
   }
