@@ -2,7 +2,7 @@
 
 No kernel may spill registers, and the histogram kernels' shared-memory atomics must be native, not compare-and-swap
 loops. No arithmetic may be approximate or open to fusing, as it would then round differently from the CPU's.
-The PTX in the library is assembled for each architecture asked for, whichever one the library was built for.
+For each architecture it assembles the newest PTX in the library that this one can run, as the driver would.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SKIPPED = 77  # As CMakeLists.txt tells CTest.
+DEFAULT_ARCHITECTURE = 90  # Or the library's own, if that is newer.
 INSTALL = "pip install nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm"
 LOOSE_ARITHMETIC = re.compile(r"\b(?:add|sub|mul)\.f(?:32|64)|\w+(?:\.\w+)?\.(?:approx|full|ftz)\.\S+")
 
@@ -94,7 +95,7 @@ def short_name(signature: str) -> str:
     return re.sub(r"^void |foldboost::|gpu::|\(anonymous namespace\)::", "", signature).split("(")[0]
 
 
-def own_kernels(tools: dict[str, str], library: Path, architecture: int) -> list[Kernel]:
+def own_kernels(tools: dict[str, str], library: Path, architecture: int | None) -> tuple[int, list[Kernel]]:
     with tempfile.TemporaryDirectory() as folder:
         run(
             tools["cuobjdump"],
@@ -103,13 +104,17 @@ def own_kernels(tools: dict[str, str], library: Path, architecture: int) -> list
             library.resolve(),
             cwd=Path(folder),
         )
+        texts = {ptx: ptx.read_text() for ptx in sorted(Path(folder).glob("*.ptx"))}
+        targets = {ptx: int(re.findall(r"^\.target sm_(\d+)", text, re.MULTILINE)[0]) for ptx, text in texts.items()}
+        architecture = architecture or max(DEFAULT_ARCHITECTURE, min(targets.values()))
+        if min(targets.values()) > architecture:
+            sys.exit(f"{library} has no PTX for sm_{architecture}: build it for that architecture or an older one")
+        newest = max(target for target in targets.values() if target <= architecture)
         kernels = []
-        for ptx in sorted(Path(folder).glob("*.ptx")):
-            text = ptx.read_text()
-            target = int(re.findall(r"^\.target sm_(\d+)", text, re.MULTILINE)[0])
-            if re.search(r"\.entry _ZN9foldboost", text):
-                kernels += assemble(tools, ptx, max(architecture, target))
-        return [kernel for kernel in kernels if not kernel.name.startswith("cub::")]
+        for ptx, text in texts.items():
+            if targets[ptx] == newest and re.search(r"\.entry _ZN9foldboost", text):
+                kernels += assemble(tools, ptx, architecture)
+        return architecture, [kernel for kernel in kernels if not kernel.name.startswith("cub::")]
 
 
 def main() -> int:
@@ -121,12 +126,12 @@ def main() -> int:
         default=Path("/usr/local/cuda/bin"),
         help="the folder of ptxas",
     )
-    parser.add_argument("--architectures", type=int, nargs="+", default=[90])
+    parser.add_argument("--architectures", type=int, nargs="+", default=[None])
     arguments = parser.parse_args()
     tools = find_tools(arguments.toolkit)
     faults = []
-    for architecture in arguments.architectures:
-        kernels = own_kernels(tools, arguments.library, architecture)
+    for asked in arguments.architectures:
+        architecture, kernels = own_kernels(tools, arguments.library, asked)
         for kernel in kernels:
             print(f"sm_{architecture} {kernel.registers:4} registers  {kernel.name}")
             faults += [f"sm_{architecture}: {kernel.name} {fault}" for fault in kernel.faults()]
