@@ -162,12 +162,23 @@ def racecheck(_: Stage) -> None:
     sanitize("racecheck")
 
 
+def pytest(selection: str, module: str) -> None:
+    for needed in ("pytest", module):
+        if importlib.util.find_spec(needed) is None:
+            raise CannotRunError(f"{needed} is not installed")
+    output = run(sys.executable, "-m", "pytest", "-rs", "tests/python/test_process.py", "-k", selection)
+    if "SKIPPED" in output:
+        raise CannotRunError("a test was skipped:" + output.rpartition("SKIPPED")[2].splitlines()[0])
+
+
 def python(_: Stage) -> None:
     """trains through Python, on NumPy and on CuPy arrays"""
-    for module in ("pytest", "cupy"):
-        if importlib.util.find_spec(module) is None:
-            raise CannotRunError(f"{module} is not installed")
-    run(sys.executable, "-m", "pytest", "tests/python/test_process.py", "-k", "cuda or cupy")
+    pytest("cuda or cupy", "cupy")
+
+
+def sweep(_: Stage) -> None:
+    """compares a sweep's batches of trials with the CPU's"""
+    pytest("batch_of_trials", "optuna")
 
 
 def ceilings(stage: Stage) -> None:
@@ -216,7 +227,9 @@ def bench(stage: Stage) -> None:
     run_benchmark("compare.py", ["--repeats", "1", "--timeout", "60", *stage.options], keep)
 
 
-STAGES = {step.__name__: step for step in (build, suite, memcheck, racecheck, python, equal, ceilings, bench, tuning)}
+STAGES = {
+    step.__name__: step for step in (build, suite, memcheck, racecheck, python, sweep, equal, ceilings, bench, tuning)
+}
 
 
 def attempt(step: Callable[[Stage], None], stage: Stage, obstacle: str | None) -> Record:

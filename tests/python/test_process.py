@@ -10,6 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import QUIET, matrix, transactions
 
@@ -111,6 +112,19 @@ def test_asking_for_cuda_works_or_says_why_not():
     else:
         with pytest.raises(fb.InputError, match=r"(?i)cuda|no GPU"):
             fb.train({**QUIET, "device": "cuda"}, fb.Dataset(X, Y), 3)
+
+
+@pytest.mark.skipif("cuda:0" not in fb.devices(), reason="needs a GPU")
+def test_a_batch_of_trials_on_a_gpu_scores_as_on_the_cpu():
+    def trials(device):
+        table = pd.DataFrame(X, columns=list("abcdef")).assign(y=Y)
+        space = {"num_leaves": "int(2,63,log)", "feature_fraction": "float(0.3,1)", "max_bin": [15, 255]}
+        params = {"objective": "binary", "num_iterations": 30, "verbosity": -1}
+        options = {"trials": 12, "batch": 6, "workers": 1, "sampler": "random", "pruner": "none", "device": device}
+        study = fb.sweep(table, "y", space, params=params, features="mean_a = mean(a, by=e)", **options)
+        return [(trial.params, trial.value, trial.user_attrs["result"]["folds"]) for trial in study.trials]
+
+    assert trials("cuda") == trials("cpu")
 
 
 class OnAbsentGpu:
