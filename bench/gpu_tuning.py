@@ -26,6 +26,9 @@ CHOICES = [
     "unit_rows=8192",
     "gather_percent=0",
     "gather_percent=100",
+    "bundle_values=1",
+    "bundle_values=32",
+    "bundle_values=256",
 ]
 
 

@@ -63,12 +63,12 @@ void require_usable(int device) {
 }
 
 /// A GPU that fails is checked, and refused, again at each use.
-void check_on_first_use(Backend& backend) {
+void check_on_first_use(Backend& backend, Backend& cpu) {
   static std::mutex mutex;
   static std::set<int> passed;
   const std::scoped_lock lock(mutex);
   if (passed.contains(backend.device())) return;
-  check_against_cpu(backend);
+  check_against_cpu(backend, cpu);
   passed.insert(backend.device());
 }
 
@@ -80,10 +80,10 @@ Context& context_of(Backend& backend) { return dynamic_cast<CudaBackend&>(backen
 
 namespace foldboost {
 
-std::unique_ptr<Backend> make_cuda_backend(int device) {
+std::unique_ptr<Backend> make_cuda_backend(int device, Backend& cpu) {
   gpu::require_usable(device);
   auto backend = std::make_unique<gpu::CudaBackend>(device);
-  gpu::check_on_first_use(*backend);
+  gpu::check_on_first_use(*backend, cpu);
   return backend;
 }
 

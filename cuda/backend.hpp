@@ -26,8 +26,9 @@ struct GpuList {
 GpuList list_gpus();
 
 /// Throws InputError, with the reason, if there is no such GPU or it is not usable. A back end serves one thread at a
-/// time; any number of them may share a GPU.
-std::unique_ptr<Backend> make_cuda_backend(int device);
+/// time; any number of them may share a GPU. A GPU's first use in a process is checked against `cpu`, the CPU's back
+/// end.
+std::unique_ptr<Backend> make_cuda_backend(int device, Backend& cpu);
 
 namespace gpu {
 

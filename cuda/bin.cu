@@ -1,11 +1,14 @@
 #include "cuda/bin.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "core/bins.hpp"
 #include "cuda/columns.hpp"
 #include "cuda/cuts.hpp"
 #include "cuda/matrix.cuh"
 #include "cuda/stretches.cuh"
+#include "cuda/tuning.hpp"
 
 namespace foldboost::gpu {
 namespace {
@@ -26,12 +29,15 @@ struct FillJob {
   const double* cuts;
   ColumnMajor matrix;
   ColumnPlace place;
+  uint32_t* uses_bin_0;  // To be set if a row is in that bin; or null.
 };
 
 /// A block stays on one column for a stretch, so the cuts that it searches are in its L1 cache.
 __global__ void fill_bins(const FillJob* jobs, Stretches stretches) {
   stretches.visit(jobs, [](const FillJob& job, uint32_t i) {
-    job.matrix.set(job.place, i, bin_of(job.cuts, job.place.bins - 1, job.categorical, job.view[job.rows[i]]));
+    const uint32_t bin = bin_of(job.cuts, job.place.bins - 1, job.categorical, job.view[job.rows[i]]);
+    job.matrix.set(job.place, i, bin);
+    if (bin == 0 && job.uses_bin_0 != nullptr) atomicOr(job.uses_bin_0, 1U);
   });
 }
 
@@ -76,12 +82,16 @@ std::shared_ptr<DeviceBins> make_bins(Context& context, const BinRequest& reques
   return bins;
 }
 
+/// Bundles need to know which narrow columns have no training row in bin 0. The sample settles it for those that have
+/// many, so few rows take an atomic.
 void add_fill_jobs(const DeviceBins& bins, const DeviceSets& sets, const Cuts& cuts, std::span<const CutPlace> places,
-                   std::vector<FillJob>& jobs) {
+                   uint32_t* uses_bin_0, std::vector<FillJob>& jobs) {
   for (size_t s = 0; s < sets.size(); ++s) {
     for (size_t c = 0; c < places.size(); ++c) {
+      const bool in_doubt = s == 0 && !places[c].has_missing && !bins.places()[c].is_wide();
       jobs.push_back({sets[s].columns[c].view, sets[s].rows.data(), bins.set_rows[s], bins.columns[c].categorical,
-                      cuts.on_device.data() + places[c].first, bins.by_column(s), bins.places()[c]});
+                      cuts.on_device.data() + places[c].first, bins.by_column(s), bins.places()[c],
+                      in_doubt ? uses_bin_0 + c : nullptr});
     }
   }
 }
@@ -89,25 +99,31 @@ void add_fill_jobs(const DeviceBins& bins, const DeviceSets& sets, const Cuts& c
 }  // namespace
 
 std::vector<std::shared_ptr<const BinnedData>> bin(Context& context, std::span<const BinRequest> requests) {
+  const Tuning tuning = read_tuning();
   const std::vector<DeviceSets> sets = upload_sets(context, requests);
   std::vector<CutRequest> cut_requests;
   cut_requests.reserve(requests.size());
   for (size_t r = 0; r < requests.size(); ++r) cut_requests.push_back(cut_request(requests[r], sets[r][0]));
   const Cuts cuts = find_cuts(context, cut_requests);
 
+  std::vector<uint32_t> uses_bin_0(cuts.places.size());
+  std::ranges::transform(cuts.places, uses_bin_0.begin(), &CutPlace::has_missing);
+  const Buffer<uint32_t> on_device = to_device(context, uses_bin_0);
   std::vector<std::shared_ptr<DeviceBins>> binned;
   std::vector<FillJob> jobs;
-  std::span<const CutPlace> rest = cuts.places;
-  for (size_t r = 0; r < requests.size(); ++r) {
-    const auto places = rest.first(requests[r].categorical.size());
+  for (size_t r = 0, first = 0; r < requests.size(); first += requests[r++].categorical.size()) {
+    const auto places = std::span(cuts.places).subspan(first, requests[r].categorical.size());
     binned.push_back(make_bins(context, requests[r], cuts, places));
-    add_fill_jobs(*binned.back(), sets[r], cuts, places, jobs);
-    rest = rest.subspan(places.size());
+    add_fill_jobs(*binned.back(), sets[r], cuts, places, on_device.data() + first, jobs);
   }
   const Stretches stretches = stretches_of(jobs);
   launch(context, fill_bins, stretches.grid(context), to_device(context, jobs).data(), stretches);
-  for (const auto& bins : binned) bins->pack_rows(context);
-  context.wait();  // The caller may now release columns that belong to another stream.
+  uses_bin_0 = to_host(context, on_device);
+
+  for (size_t r = 0, first = 0; r < requests.size(); first += requests[r++].categorical.size()) {
+    binned[r]->pack_rows(context, std::span(uses_bin_0).subspan(first), tuning.bundle_values);
+  }
+  context.wait();  // Another back end, with its own stream, may be the one to train on them.
   return {binned.begin(), binned.end()};
 }
 

@@ -11,12 +11,19 @@
 
 namespace foldboost::gpu {
 
-/// Queues a copy between any two kinds of memory. Ordinary host memory is read before this returns, and a copy into
-/// it makes the host wait; a Graph can hold neither.
+/// Queues a copy from device or pinned memory. A Graph cannot hold one into ordinary host memory.
 template <class T>
 void copy(const Context& context, T* to, const T* from, size_t count) {
   static_assert(std::is_trivially_copyable_v<T>);
   if (count != 0) check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, context.stream()), "copy");
+}
+
+/// Queues a copy from ordinary host memory, and has read that on return. A Graph cannot hold it. CUDA does not promise
+/// when it reads, but for most GPUs it must first stage the bytes in pinned memory, which it does during the call.
+template <class T>
+void copy_from_host(const Context& context, T* to, const T* from, size_t count) {
+  copy(context, to, from, count);
+  if (context.limits().reads_host_memory) context.wait();
 }
 
 /// Queues setting every byte of `count` elements.
@@ -70,7 +77,7 @@ Buffer<T> zeroed(Context& context, size_t size) {
 template <std::ranges::contiguous_range Values>
 auto to_device(Context& context, const Values& values) {
   Buffer<std::ranges::range_value_t<Values>> buffer(context, std::size(values));
-  copy(context, buffer.data(), std::data(values), buffer.size());
+  copy_from_host(context, buffer.data(), std::data(values), buffer.size());
   return buffer;
 }
 

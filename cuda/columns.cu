@@ -48,7 +48,7 @@ void send(Context& context, std::span<const Transfer> group) {
   for (const Transfer& transfer : group) row_bytes += transfer.cell_bytes;
   const size_t rows = group.front().from->rows;
   if (const ColumnView& view = group.front().from->view; view.stride == 1 && rows * row_bytes <= kMostUnstagedBytes) {
-    return copy(context, group.front().to, static_cast<const std::byte*>(view.data), rows * row_bytes);
+    return copy_from_host(context, group.front().to, static_cast<const std::byte*>(view.data), rows * row_bytes);
   }
   const size_t stretch = Staging::kBytes / row_bytes;
   for (size_t first = 0; first < rows; first += stretch) {

@@ -18,7 +18,8 @@ Limits limits_of(const cudaDeviceProp& properties) {
           .shared_per_block = properties.sharedMemPerBlockOptin,
           .shared_per_multiprocessor = properties.sharedMemPerMultiprocessor,
           .l2_bytes = static_cast<size_t>(properties.l2CacheSize),
-          .compute_capability = properties.major * 10 + properties.minor};
+          .compute_capability = properties.major * 10 + properties.minor,
+          .reads_host_memory = properties.pageableMemoryAccessUsesHostPageTables != 0};
 }
 
 /// A pool that keeps what is released until it is destroyed, so that most allocations never reach the driver.

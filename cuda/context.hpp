@@ -17,7 +17,8 @@ struct Limits {
   size_t shared_per_block = 0;  // With the opt-in, which launch() makes: 64 KiB on sm_75, 227 KiB on sm_90.
   size_t shared_per_multiprocessor = 0;
   size_t l2_bytes = 0;
-  int compute_capability = 0;  // 90 for sm_90.
+  int compute_capability = 0;      // 90 for sm_90.
+  bool reads_host_memory = false;  // Ordinary memory, where it lies, as on Grace Hopper.
 };
 
 /// Owns a stream, an event or any other handle that a runtime function destroys.

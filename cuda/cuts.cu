@@ -125,7 +125,7 @@ void cut_group(Context& context, std::span<ColumnJob> jobs, CutStore store) {
     begins.push_back(key_count);
     key_count += job.count;
   }
-  copy(context, ends.data(), begins.data(), begins.size());
+  copy_from_host(context, ends.data(), begins.data(), begins.size());
   const Buffer<ColumnJob> on_device = to_device(context, jobs);
   const Buffer<uint64_t> keys(context, key_count);
   const Buffer<uint64_t> sorted(context, key_count);

@@ -43,8 +43,14 @@ Graph::Graph(Context& context, const std::function<void()>& record) : context_(c
   check(cudaSetDevice(context.device()), "select the GPU");
   cudaGraph_t created = nullptr;
   check(cudaGraphCreate(&created, 0), "create a graph");
+  try {
+    record_into(context, created, record);
+  } catch (...) {
+    graph_.reset(created);
+    context.recorded_memory_.clear();  // It would keep the context alive for ever.
+    throw;
+  }
   graph_.reset(created);
-  record_into(context, created, record);
   memory_ = std::exchange(context.recorded_memory_, {});
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, created, 0), "prepare a graph");
@@ -61,12 +67,13 @@ void Graph::loop(Context& context, const std::function<void(LoopHandle)>& body) 
 }
 
 // Recording has a stream of its own, so that memory released meanwhile is not taken for a step of the graph.
-void Graph::record_into(Context& context, cudaGraph_t graph, const std::function<void()>& record) {
+void Graph::record_into(Context& context, cudaGraph_t& graph, const std::function<void()>& record) {
   const Handle<cudaStream_t> stream = make_stream(cudaStreamNonBlocking);
   check(cudaStreamBeginCaptureToGraph(stream.get(), graph, nullptr, nullptr, 0, kMode), "record a graph");
   cudaStream_t outer = std::exchange(context.recording_, stream.get());
   const auto finish = [&] {
     context.recording_ = outer;
+    graph = nullptr;
     return cudaStreamEndCapture(stream.get(), &graph);
   };
   try {
@@ -74,7 +81,6 @@ void Graph::record_into(Context& context, cudaGraph_t graph, const std::function
   } catch (...) {
     finish();
     cudaGetLastError();
-    context.recorded_memory_.clear();  // It would keep the context alive for ever.
     throw;
   }
   check(finish(), "record a graph");

@@ -26,7 +26,8 @@ class Graph {
   static void loop(Context& context, const std::function<void(LoopHandle)>& body);
 
  private:
-  static void record_into(Context& context, cudaGraph_t graph, const std::function<void()>& record);
+  /// If it throws, `graph` may be left null: the driver destroys a graph whose recording broke its rules.
+  static void record_into(Context& context, cudaGraph_t& graph, const std::function<void()>& record);
 
   std::shared_ptr<Context> context_;
   std::vector<std::shared_ptr<void>> memory_;

@@ -4,18 +4,16 @@
 // step the threads of a warp add to 32 different lanes, so no atomic meets a bank conflict, even if every row is in the
 // same bin. Only 32-bit shared atomics are native; kRowsPerFlush rows cannot overflow them. A tile of 256 bins fills
 // the 64 KiB that sm_75 gives a block, so the kernel uses no other shared memory.
-#include "cuda/histogram.cuh"
+#include "cuda/flush.cuh"
 #include "cuda/stages.hpp"
 
 namespace foldboost::gpu {
 namespace {
 
-constexpr uint32_t kWordsPerBin = 2 * kTileColumns;
 constexpr uint32_t kBytesPerBin = kWordsPerBin * sizeof(int32_t);
 static_assert(kBytesPerBin == 256);
 constexpr uint32_t kPackedBins = sizeof(uint2);  // What a thread loads of a row at once.
 constexpr uint32_t kThreadsPerRow = kTileColumns / kPackedBins;
-constexpr uint32_t kThreadsPerSegment = kTileColumns * kQuadCells;
 
 /// Some rows of a Build, for one tile.
 struct Run {
@@ -76,7 +74,7 @@ __device__ __forceinline__ void add_entries(const Entry* entries, uint32_t count
 __device__ uint32_t byte_mask(uint32_t bits) { return ((bits & 0xF) * 0x00204081 & 0x01010101) * 0xFF; }
 
 /// A tile of neighbours. Four threads load a row's sector, so a warp has eight rows. At step j the r-th row's threads
-/// take their byte j ^ r, which is what keeps the rows in different lanes. A column that is not sampled goes to
+/// take their byte j ^ r, which is what keeps the rows in different lanes. A bundle that is not sampled goes to
 /// bin 0 of its lane, which nobody reads: the warp issues that atomic anyway, and skipping it compiles to branches.
 __device__ void add_packed(int32_t* sums, const Build& build, const Run& run, uint32_t used, DigitSource source) {
   const RowMajor matrix = build.tree->fit->by_row;
@@ -102,7 +100,7 @@ __device__ void add_packed(int32_t* sums, const Build& build, const Run& run, ui
                                    blockDim.x / kThreadsPerRow, load, add);
 }
 
-/// A tile of sampled columns. A warp takes one row, and each thread the byte of its own lane.
+/// A tile of sampled bundles. A warp takes one row, and each thread the byte of its own lane.
 __device__ void add_gathered(int32_t* sums, const Build& build, const Run& run, uint32_t used, DigitSource source) {
   const uint32_t lane = threadIdx.x % kTileColumns;
   if ((used >> lane & 1) == 0) return;
@@ -114,38 +112,13 @@ __device__ void add_gathered(int32_t* sums, const Build& build, const Run& run, 
       [&](uint32_t bin, Quanta digit) { add_at(sums, bin * kBytesPerBin + lane * sizeof(int32_t), digit); });
 }
 
-/// Takes running sums and sends them to the pool. Each 128 threads take a *segment* of the bins: first they sum along
-/// it, and then they add the totals of the segments below. Four of them write a quad, so that sectors go out whole.
-__device__ void flush(int32_t* sums, const Lane* lanes, uint32_t height, const Deposit& deposit) {
-  const uint32_t length = padded_cells(ceil_div(height, blockDim.x / kThreadsPerSegment));
-  const uint32_t first = threadIdx.x / kThreadsPerSegment * length;
-  const uint32_t end = lesser(first + length, height);
-  const uint32_t in_segment = threadIdx.x % kThreadsPerSegment;
-  const uint32_t lane = in_segment / kQuadCells;
-  const Lane column = lanes[lane];
-  if (in_segment < kWordsPerBin) {
-    int32_t running = 0;
-    for (uint32_t bin = first; bin < end; ++bin) running = sums[bin * kWordsPerBin + in_segment] += running;
-  }
-  __syncthreads();
-  if (first >= column.cells) return;
-  const auto sums_at = [&](uint32_t bin) {
-    return Sums{sums[bin * kWordsPerBin + lane], sums[bin * kWordsPerBin + lane + kTileColumns]};
-  };
-  Sums below;
-  for (uint32_t bin = length; bin <= first; bin += length) below = below + sums_at(bin - 1);
-  for (uint32_t bin = first + in_segment % kQuadCells; bin < lesser(end, column.cells); bin += kQuadCells) {
-    deposit.put(column.first_cell + bin, below + sums_at(bin));
-  }
-}
-
 __device__ void build_run(const DeviceBatch& batch, const Build& build, const Run& run) {
   const TreeState& tree = *build.tree;
   const Tile tile = tree.tiles[run.tile];
   if (tile.lanes == 0) return;
   const uint64_t lanes = __popc(tile.lanes);
   const uint64_t digits = tree.context.scale.digits;
-  const uint64_t flushed = lanes * tile.height * (build.target.plane == 0 ? sizeof(int64_t) : sizeof(Sums));
+  const uint64_t flushed = uint64_t{tile.cells} * (build.target.plane == 0 ? sizeof(int64_t) : sizeof(Sums));
   batch.note(Stage::kHistogram, digits * (run.rows * (sizeof(Entry) + kTileColumns) + flushed),
              digits * 2 * lanes * run.rows);
   auto* sums = dynamic_shared<int32_t>();
@@ -158,7 +131,7 @@ __device__ void build_run(const DeviceBatch& batch, const Build& build, const Ru
       add_packed(sums, build, run, tile.lanes, {tree, digit});
     }
     __syncthreads();
-    flush(sums, tree.lanes + run.tile * kTileColumns, tile.height, {build, digit, run.rows == build.rows});
+    flush(sums, tree, run.tile, {build, digit, run.rows == build.rows});
     __syncthreads();
   }
 }

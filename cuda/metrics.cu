@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cuda/launch.cuh"
+#include "cuda/cost.cuh"
 #include "cuda/rankings.hpp"
 
 namespace foldboost::gpu {
@@ -66,7 +66,7 @@ __device__ void sum_in_place(double* sums, uint32_t count) {
 }
 
 __global__ void __launch_bounds__(kThreads, 2) sum_terms(const Task* __restrict__ tasks, const uint32_t* chunk_tasks,
-                                                         double* chunk_sums, uint32_t* finished_chunks) {
+                                                         double* chunk_sums, uint32_t* finished_chunks, Cost* cost) {
   FB_SHARED(terms, double[kSumChunk]);
   const uint32_t task_index = chunk_tasks[blockIdx.x];
   const Task& task = tasks[task_index];
@@ -79,6 +79,7 @@ __global__ void __launch_bounds__(kThreads, 2) sum_terms(const Task* __restrict_
   }
   __syncthreads();
   if (threadIdx.x >= kWarpSize) return;
+  note_cost(cost, count * sizeof(double) * (task.loss.num_class + (task.weights != nullptr ? 2 : 1)));
 
   const double sum = sum_chunk(count, [&](uint32_t i) { return terms[i]; });
   const uint32_t chunks = ceil_div(task.rows, kSumChunk);
@@ -179,10 +180,10 @@ Metrics::Metrics(Context& context, std::span<const FitPlan> plans, std::span<con
 
 Metrics::~Metrics() = default;
 
-void Metrics::enqueue(Context& context) const {
-  state_->rankings.enqueue(context);
+void Metrics::enqueue(Context& context, Cost* cost) const {
+  state_->rankings.enqueue(context, cost);
   launch(context, sum_terms, {static_cast<unsigned>(state_->chunk_tasks.size()), kThreads}, state_->tasks.data(),
-         state_->chunk_tasks.data(), state_->chunk_sums.data(), state_->finished_chunks.data());
+         state_->chunk_tasks.data(), state_->chunk_sums.data(), state_->finished_chunks.data(), cost);
 }
 
 }  // namespace foldboost::gpu

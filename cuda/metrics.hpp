@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "cuda/context.hpp"
+#include "cuda/profile.hpp"
 #include "train/trainer.hpp"
 
 namespace foldboost::gpu {
@@ -26,7 +26,8 @@ class Metrics {
   Metrics& operator=(const Metrics&) = delete;
 
   /// Queues all the work, in launches whose number does not grow with the fits. A Graph can record it.
-  void enqueue(Context& context) const;
+  /// `cost` is null unless profiling.
+  void enqueue(Context& context, Cost* cost) const;
 
  private:
   struct State;

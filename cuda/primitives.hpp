@@ -14,17 +14,14 @@ struct Bits {
   int end = 64;
 };
 
-// The sorts are stable and rising. Their output must not overlap their input, which they leave as it is.
-
-void sort_keys(Context& context, const uint64_t* keys, uint64_t* sorted, size_t count, Bits bits = {});
+// The sorts are stable and rising. No two of their arrays may overlap, and they leave their input as it is.
 
 /// Key is uint32_t or uint64_t.
 template <class Key>
 void sort_pairs(Context& context, const Key* keys, Key* sorted, const uint32_t* values, uint32_t* sorted_values,
                 size_t count, Bits bits = {});
 
-/// Sorts keys[begins[i]..ends[i]) for each i below `segments`, all within `count` keys. One block sorts a segment, so
-/// a few long ones are better served by sort_keys().
+/// Sorts keys[begins[i]..ends[i]) for each i below `segments`, all within `count` keys. One block sorts a segment.
 void sort_segments(Context& context, const uint64_t* keys, uint64_t* sorted, size_t count, const uint32_t* begins,
                    const uint32_t* ends, size_t segments, Bits bits = {});
 
@@ -35,10 +32,6 @@ void exclusive_sum(Context& context, const T* values, T* sums, size_t count);
 
 template <class T>
 void inclusive_sum(Context& context, const T* values, T* sums, size_t count);
-
-/// Writes the values whose flag is not 0, in order, and their number.
-void select_flagged(Context& context, const uint32_t* values, const uint8_t* flags, size_t count, uint32_t* selected,
-                    uint32_t* selected_count);
 
 /// Calls algorithm(void* scratch, size_t& bytes) as CUB expects: once to learn the size, and again with the memory.
 template <class Algorithm>

@@ -60,6 +60,19 @@ __global__ void quantiles_kernel(Residuals all, const uint32_t* leaves, const ui
   }
 }
 
+__global__ void note_kernel(Cost* cost, uint64_t bytes) { note_cost(cost, bytes); }
+
+/// What the stage moves for a row. CUB's kernels cannot count, so the host does it for all: a radix sort reads its keys
+/// once, and then reads and writes the pairs for each byte of them.
+size_t bytes_per_row(int leaf_bits, bool weighted) {
+  constexpr size_t kKey = sizeof(uint64_t);
+  constexpr size_t kIndex = sizeof(uint32_t);
+  const auto sorting = [](size_t key, size_t passes) { return key + passes * 2 * (key + kIndex); };
+  const size_t residuals = 2 * sizeof(double) + kKey + 2 * kIndex;
+  const size_t gathering = 4 * kIndex + 2 * kKey + (weighted ? 4 * sizeof(int64_t) : 0);
+  return residuals + sorting(kKey, kKey) + sorting(kIndex, ceil_div(leaf_bits, kRadixBits)) + gathering;
+}
+
 /// The spare row takes the fit's total away again, so that the running sum over any number of fits cannot overflow.
 std::vector<int64_t> with_spare_weight(std::vector<int64_t> weights) {
   int64_t total = 0;
@@ -111,16 +124,18 @@ LeafQuantiles::LeafQuantiles(Context& context, std::span<const FitPlan> plans, c
 
 LeafQuantiles::~LeafQuantiles() = default;
 
-void LeafQuantiles::enqueue(Context& context) const {
+void LeafQuantiles::enqueue(Context& context, Cost* cost) const {
   const State& state = *state_;
   const Residuals& all = state.all;
   const size_t count = all.rows.items;
   const Grid rows = cover(context, count);
+  const auto leaf_bits = static_cast<int>(std::bit_width(all.leaves.items));
+  if (cost != nullptr)
+    launch(context, note_kernel, {1, 1}, cost, count * bytes_per_row(leaf_bits, state.weights != nullptr));
   launch(context, residuals_kernel, rows, all, state.order);
   sort_pairs(context, all.keys, state.sorted_keys, state.order, state.by_residual, count);
   launch(context, gather_leaves_kernel, rows, all, state.by_residual, state.leaves);
-  sort_pairs(context, state.leaves, state.sorted_leaves, state.by_residual, state.order, count,
-             {0, static_cast<int>(std::bit_width(all.leaves.items))});
+  sort_pairs(context, state.leaves, state.sorted_leaves, state.by_residual, state.order, count, {0, leaf_bits});
   launch(context, gather_keys_kernel, rows, all, state.order, state.sorted_keys, state.weights);
   if (state.weights != nullptr) exclusive_sum(context, state.weights, state.weights, count);
   launch(context, quantiles_kernel, cover(context, all.leaves.items), all, state.sorted_leaves, state.sorted_keys,

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "cuda/launch.cuh"
+#include "cuda/cost.cuh"
 #include "cuda/primitives.hpp"
 
 namespace foldboost::gpu {
@@ -20,16 +20,19 @@ constexpr size_t kMostEntries = size_t{1} << 29;  // So that a group of runs is 
 struct Entries {
   uint64_t* keys;
   int64_t* weights;  // Or null.
+
+  __device__ size_t bytes_each() const { return sizeof(uint64_t) + (weights != nullptr ? sizeof(int64_t) : 0); }
 };
 
 __global__ void __launch_bounds__(kTile)
-    sort_tiles(const RankingTile* tiles, const uint32_t* rows, const int64_t* row_weights, Entries to) {
+    sort_tiles(const RankingTile* tiles, const uint32_t* rows, const int64_t* row_weights, Entries to, Cost* cost) {
   FB_SHARED(keys, uint64_t[kTile]);
   const RankingTile tile = tiles[blockIdx.x];
   if (tile.progress->finished) return;
   const uint32_t count = lesser(kTile, tile.list_size - tile.first);
   const uint32_t first = tile.list_begin + tile.first;
   const uint32_t own = threadIdx.x;
+  note_cost(cost, count * (sizeof(uint32_t) + 2 * to.bytes_each()));
   if (own < count) keys[own] = sort_key(tile.scores[rows[first + own]]);
   __syncthreads();
   if (own >= count) return;
@@ -61,10 +64,12 @@ __device__ uint32_t place_in_group(const uint64_t* keys, uint32_t size, uint32_t
   return place;
 }
 
-__global__ void __launch_bounds__(kTile) merge_runs(const RankingTile* tiles, uint32_t run, Entries from, Entries to) {
+__global__ void __launch_bounds__(kTile)
+    merge_runs(const RankingTile* tiles, uint32_t run, Entries from, Entries to, Cost* cost) {
   const RankingTile tile = tiles[blockIdx.x];
   const uint32_t own = tile.first + threadIdx.x;
   if (tile.progress->finished || own >= tile.list_size) return;
+  note_cost(cost, 2 * to.bytes_each() * lesser(kTile, tile.list_size - tile.first));
   const uint32_t within = own % (run * kWays);
   const uint32_t group = tile.list_begin + own - within;
   const uint32_t size = lesser(run * kWays, tile.list_size - (own - within));
@@ -110,14 +115,14 @@ Ranked Rankings::ranked(size_t request) const {
           begins_[request + 1] - begin};
 }
 
-void Rankings::enqueue(Context& context) const {
+void Rankings::enqueue(Context& context, Cost* cost) const {
   const Grid grid{static_cast<unsigned>(tiles_.size()), kTile};
   Entries sorted{keys_.data(), weights_.data()};
   Entries spare{keys_.data() + rows_.size(), weights_.data() + row_weights_.size()};
   if (runs_.size() % 2 != 0) std::swap(sorted, spare);  // So that the last pass writes the first halves.
-  launch(context, sort_tiles, grid, tiles_.data(), rows_.data(), row_weights_.data(), sorted);
+  launch(context, sort_tiles, grid, tiles_.data(), rows_.data(), row_weights_.data(), sorted, cost);
   for (const uint32_t run : runs_) {
-    launch(context, merge_runs, grid, tiles_.data(), run, sorted, spare);
+    launch(context, merge_runs, grid, tiles_.data(), run, sorted, spare, cost);
     std::swap(sorted, spare);
   }
   if (cumulative_.size() != 0) {

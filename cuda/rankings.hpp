@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/metric.hpp"
-#include "cuda/buffer.hpp"
+#include "cuda/profile.hpp"
 
 namespace foldboost::gpu {
 
@@ -34,7 +34,8 @@ class Rankings {
   /// Where enqueue() leaves a request's result, on the device.
   Ranked ranked(size_t request) const;
 
-  void enqueue(Context& context) const;
+  /// `cost` is null unless profiling.
+  void enqueue(Context& context, Cost* cost) const;
 
  private:
   std::vector<uint32_t> begins_;  // Of each request, and then the end.

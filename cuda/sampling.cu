@@ -66,27 +66,49 @@ __device__ uint32_t list_columns(const TreeState& tree, const FitState& fit, int
       [&](int32_t column, uint32_t place) { list[place] = column; });
 }
 
-/// A tile is either 32 neighbours in a row, sampled or not, which load as whole words; or 32 sampled columns, which
-/// load byte by byte but make fewer tiles. `sampled` is the number of narrow columns that the tree has.
-__device__ void lay_out_tiles(const DeviceBatch& batch, TreeState& tree, const FitState& fit, uint32_t sampled) {
-  const uint32_t gathered_tiles = ceil_div(sampled, kTileColumns);
-  const uint32_t packed_tiles = ceil_div(fit.narrow_count, kTileColumns);
+__device__ bool samples_any(const TreeState& tree, const RowMajor& matrix, uint32_t position) {
+  const RowByte bundle = matrix.bundles[position];
+  for (uint32_t i = bundle.first_member; i < bundle.end_member; ++i) {
+    if (tree.samples(matrix.members[i].column)) return true;
+  }
+  return false;
+}
+
+/// Also lists a joint bundle's shares, from the place that its first member has among the members.
+__device__ Lane make_lane(const TreeState& tree, const RowMajor& matrix, uint32_t position) {
+  const RowByte bundle = matrix.bundles[position];
+  Lane lane{.position = position, .values = bundle.values, .first_share = bundle.first_member};
+  for (uint32_t i = bundle.first_member; i < bundle.end_member; ++i) {
+    const Member member = matrix.members[i];
+    if (!tree.samples(member.column)) continue;
+    lane.cells += padded_cells(member.numeral.bins());
+    lane.first_cell = tree.first_cells[member.column];
+    if (bundle.is_joint()) tree.shares[lane.first_share + lane.shares++] = {lane.first_cell, member.numeral};
+  }
+  return lane;
+}
+
+/// A tile is either 32 neighbours in a row, sampled or not, which load as whole words; or 32 sampled bundles, which
+/// load byte by byte but make fewer tiles.
+__device__ void lay_out_tiles(const DeviceBatch& batch, TreeState& tree, const RowMajor& matrix) {
+  const auto sampled = [&](uint32_t position) { return samples_any(tree, matrix, position); };
+  const uint32_t gathered_tiles =
+      ceil_div(lay_out<uint32_t>(matrix.bundle_count, sampled, [](uint32_t, uint32_t) {}), kTileColumns);
+  const uint32_t packed_tiles = matrix.stride / kTileColumns;
   const bool gathers = uint64_t{gathered_tiles} * 100 <= uint64_t{packed_tiles} * batch.gather_percent;
   const uint32_t tiles = gathers ? gathered_tiles : packed_tiles;
   for (uint32_t lane = threadIdx.x; lane < tiles * kTileColumns; lane += blockDim.x) tree.lanes[lane] = {};
   __syncthreads();
-  lay_out<uint32_t>(
-      fit.narrow_count, [&](uint32_t position) { return tree.samples(fit.row_order[position]); },
-      [&](uint32_t position, uint32_t place) {
-        const int32_t column = fit.row_order[position];
-        tree.lanes[gathers ? place : position] = {position, tree.first_cells[column],
-                                                  padded_cells(fit.columns[column].place.bins)};
-      });
+  lay_out<uint32_t>(matrix.bundle_count, sampled, [&](uint32_t position, uint32_t place) {
+    tree.lanes[gathers ? place : position] = make_lane(tree, matrix, position);
+  });
   for (uint32_t i = threadIdx.x; i < tiles; i += blockDim.x) {
     Tile tile;
     for (uint32_t lane = 0; lane < kTileColumns; ++lane) {
-      const uint32_t cells = tree.lanes[i * kTileColumns + lane].cells;
-      tile = {tile.lanes | (cells != 0 ? 1U << lane : 0), greater(tile.height, cells)};
+      const Lane& own = tree.lanes[i * kTileColumns + lane];
+      tile.lanes |= own.values != 0 ? 1U << lane : 0;
+      tile.height = greater(tile.height, padded_cells(own.values));
+      tile.cells += own.cells;
     }
     tree.tiles[i] = tile;
   }
@@ -114,7 +136,7 @@ __global__ void __launch_bounds__(kBlockSize) start_trees_kernel(DeviceBatch bat
     tree.wide_count = wide;
     tree.sorted_count = sorted;
   }
-  lay_out_tiles(batch, tree, fit, fit.sampled_count - wide);
+  lay_out_tiles(batch, tree, fit.by_row);
 }
 
 __device__ void inherit_groups(const TreeState& tree, const FitState& fit, int32_t branch) {

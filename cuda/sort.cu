@@ -6,14 +6,6 @@
 
 namespace foldboost::gpu {
 
-void sort_keys(Context& context, const uint64_t* keys, uint64_t* sorted, size_t count, Bits bits) {
-  if (count == 0) return;
-  with_scratch(context, [&](void* scratch, size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, sorted, static_cast<int>(count), bits.begin, bits.end,
-                                          context.stream());
-  });
-}
-
 template <class Key>
 void sort_pairs(Context& context, const Key* keys, Key* sorted, const uint32_t* values, uint32_t* sorted_values,
                 size_t count, Bits bits) {

@@ -131,6 +131,7 @@ __global__ void __launch_bounds__(kBlockSize, kSearchBlocks) search_kernel(Devic
     const uint64_t own = threadIdx.x < quads.count ? search_quad(*job.tree, *job.probe, cell) : 0;
     const uint64_t best =
         Reduce(scratch[threadIdx.x / kWarpSize]).Reduce(own, [](uint64_t a, uint64_t b) { return greater(a, b); });
+    __syncwarp();  // CUB asks for this before the scratch is used again.
     if (threadIdx.x % kWarpSize == 0) offer(*job.probe, best);
     batch.note(Stage::kSearch, quads.count * sizeof(QuadWords) * (job.probe->parent.words != nullptr ? 3 : 1) *
                                    (job.probe->own.plane != 0 ? 2 : 1));

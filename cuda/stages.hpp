@@ -39,7 +39,8 @@ class LeafQuantiles {
   LeafQuantiles(const LeafQuantiles&) = delete;
   LeafQuantiles& operator=(const LeafQuantiles&) = delete;
 
-  void enqueue(Context& context) const;
+  /// `cost` is null unless profiling.
+  void enqueue(Context& context, Cost* cost) const;
 
  private:
   struct State;

@@ -70,12 +70,10 @@ struct FitState {
   ColumnMajor by_column;
   RowMajor by_row;
   const FitColumn* columns = nullptr;
-  const int32_t* row_order = nullptr;
   const uint32_t* column_groups = nullptr;
   uint32_t column_count = 0;
   uint32_t usable_count = 0;
   uint32_t sampled_count = 0;  // For each tree.
-  uint32_t narrow_count = 0;
   uint32_t sorted_count = 0;
   uint32_t group_words = 0;
 
@@ -98,6 +96,7 @@ struct FitState {
   size_t metrics_at = 0;  // In a round's record.
   size_t progress_at = 0;
 
+  FB_HD uint32_t wide_count() const { return usable_count - by_row.member_count; }
   FB_HD int round() const { return first_round + progress.rounds; }
   FB_HD uint32_t most_branches() const { return 2 * most_splits + 1; }
 };
@@ -115,16 +114,26 @@ FB_HD Quanta unpack_digits(uint32_t digits) {
   return {static_cast<int32_t>(digits) >> 16, static_cast<int16_t>(digits)};
 }
 
-/// A histogram block takes a *tile* of narrow columns, one in each *lane*.
+/// A sampled member of a joint bundle.
+struct alignas(8) Share {
+  uint32_t first_cell;
+  Numeral numeral;
+};
+
+/// A histogram block takes a *tile* of bundles, one in each *lane*.
 struct Lane {
-  uint32_t position = 0;  // In a row of the RowMajor.
-  uint32_t first_cell = 0;
-  uint32_t cells = 0;  // 0 where the lane has no sampled column.
+  uint32_t position = 0;     // In a row of the RowMajor.
+  uint32_t values = 0;       // 0 where the lane has no sampled column.
+  uint32_t cells = 0;        // Of all its sampled columns.
+  uint32_t first_cell = 0;   // Of a column that is alone.
+  uint32_t first_share = 0;  // Of a joint bundle.
+  uint32_t shares = 0;
 };
 
 struct Tile {
-  uint32_t lanes = 0;   // A bit for each that has cells.
-  uint32_t height = 0;  // The most that one has.
+  uint32_t lanes = 0;   // A bit for each that has values.
+  uint32_t height = 0;  // The most that one has, in whole quads.
+  uint32_t cells = 0;   // Of all its sampled columns.
 };
 
 /// Where one branch's histogram lies; histogram.cuh reads and writes it.
@@ -190,11 +199,12 @@ struct TreeState {
   uint32_t tile_count = 0;
   uint32_t wide_count = 0;
   uint32_t sorted_count = 0;
-  bool gathers = false;             // Whether its tiles hold only sampled columns, rather than 32 neighbours.
+  bool gathers = false;             // Whether its tiles hold only sampled bundles, rather than 32 neighbours.
   uint32_t* first_cells = nullptr;  // [column]; they rise with the column.
   int32_t* quad_columns = nullptr;  // [quad]
   Lane* lanes = nullptr;            // [tile][lane]
   Tile* tiles = nullptr;
+  Share* shares = nullptr;
   int32_t* wide_columns = nullptr;
   int32_t* sorted_columns = nullptr;
 

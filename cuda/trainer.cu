@@ -105,7 +105,7 @@ class CudaTrainer final : public Trainer {
 
   void stop(size_t fit) override {
     progress_.at(fit).finished = true;
-    copy(*context_, &space_.batch.fits[fit].progress, &progress_[fit], 1);
+    copy_from_host(*context_, &space_.batch.fits[fit].progress, &progress_[fit], 1);
   }
 
   std::vector<double> scores(size_t fit, size_t set) override {
@@ -126,7 +126,7 @@ class CudaTrainer final : public Trainer {
     for (size_t i = 0; i < by_output.size(); ++i) {
       by_output[i % host.outputs * rows + i / host.outputs] = {gradients[i], hessians[i]};
     }
-    copy(*context_, host.custom, by_output.data(), by_output.size());
+    copy_from_host(*context_, host.custom, by_output.data(), by_output.size());
     has_gradients_[fit] = true;
   }
 
@@ -183,9 +183,10 @@ class CudaTrainer final : public Trainer {
     } else {
       for (bool more = true; more; more = to_host(*context_, space_.batch.more_waves, 1)[0] != 0) enqueue_wave({});
     }
-    if (quantiles_) run(Stage::kQuantiles, [this] { quantiles_->enqueue(*context_); });
+    if (quantiles_)
+      run(Stage::kQuantiles, [this] { quantiles_->enqueue(*context_, space_.batch.cost_of(Stage::kQuantiles)); });
     run(Stage::kScores, add_leaves);
-    run(Stage::kMetrics, [this] { metrics_.enqueue(*context_); });
+    run(Stage::kMetrics, [this] { metrics_.enqueue(*context_, space_.batch.cost_of(Stage::kMetrics)); });
     run(Stage::kProgress, observe_progress);
   }
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "core/rounding.hpp"
+#include "cuda/matrix.cuh"
 
 namespace foldboost::gpu {
 namespace {
@@ -30,11 +31,12 @@ constexpr std::array kChoices{
     Choice{"histogram_threads", &Tuning::histogram_threads, 0, kMostHistogramThreads, 128},
     Choice{"unit_rows", &Tuning::unit_rows, 32, kWideRows},
     Choice{"gather_percent", &Tuning::gather_percent, 0, 100},
+    Choice{"bundle_values", &Tuning::bundle_values, 0, kNarrowBins},
     Choice{"rounds_per_read", &Tuning::rounds_per_read, 1, 1024},
 };
 static_assert(kWideRows <= kRowsPerFlush);
 
-void apply(std::string_view setting, Tuning& tuning) {
+void apply_setting(std::string_view setting, Tuning& tuning) {
   const std::string_view name = setting.substr(0, setting.find('='));
   const auto* choice = std::ranges::find(kChoices, name, &Choice::name);
   if (choice == kChoices.end()) throw InputError("{} has no choice named '{}'", kVariable, name);
@@ -55,7 +57,7 @@ Tuning read_tuning() {
   const char* text = std::getenv(kVariable);  // NOLINT(concurrency-mt-unsafe): nothing here sets the environment.
   std::istringstream settings(text != nullptr ? text : "");
   Tuning tuning;
-  for (std::string setting; std::getline(settings, setting, ',');) apply(setting, tuning);
+  for (std::string setting; std::getline(settings, setting, ',');) apply_setting(setting, tuning);
   return tuning;
 }
 

@@ -25,6 +25,10 @@ inline constexpr uint32_t kSearchBlocks = 3;
 inline constexpr uint32_t kPartitionBlocks = 3;
 inline constexpr uint32_t kWaveBlocks = 2;
 
+/// A block's run of rows is about an eighth of a small table, and adding eight rows to a tile costs about what clearing
+/// and flushing one of its bins does.
+inline constexpr uint32_t kRowsPerTileBin = 64;
+
 /// A block builds a wide column's histogram from this many rows, this many bins at a time: 32 KiB of shared memory.
 inline constexpr uint32_t kWideRows = 16384;
 inline constexpr uint32_t kWideWindow = 4096;
@@ -54,6 +58,7 @@ struct Tuning {
   uint32_t histogram_threads = 0;  // A multiple of 128, or 0 to suit the device.
   uint32_t unit_rows = 2048;       // The least that a histogram block takes: adding them costs about what a flush does.
   uint32_t gather_percent = 60;    // A tree gathers its columns into tiles if that leaves at most this share of them.
+  uint32_t bundle_values = 0;      // The most that a joint bundle has, so 1 makes none; or 0 to suit the table.
   uint32_t rounds_per_read = 32;
 };
 

@@ -2,8 +2,7 @@
 // each for one block. Items are numbered through all the jobs, so that small and large ones share a grid evenly.
 #pragma once
 
-#include "cuda/launch.cuh"
-#include "cuda/profile.hpp"
+#include "cuda/cost.cuh"
 #include "cuda/state.hpp"
 #include "cuda/tuning.hpp"
 
@@ -131,11 +130,10 @@ struct DeviceBatch {
     return reinterpret_cast<T*>(records + *records_written * record_bytes + offset);
   }
 
-  /// Counts the least that a block's item must move and add. All its threads may call this.
+  FB_HD Cost* cost_of(Stage stage) const { return costs != nullptr ? costs + static_cast<int>(stage) : nullptr; }
+
   __device__ void note(Stage stage, uint64_t bytes, uint64_t atomics = 0) const {
-    if (costs == nullptr || threadIdx.x != 0) return;
-    atomic_add(&costs[static_cast<int>(stage)].bytes, bytes);
-    atomic_add(&costs[static_cast<int>(stage)].atomics, atomics);
+    note_cost(cost_of(stage), bytes, atomics);
   }
 };
 

@@ -49,7 +49,6 @@ void add_columns(Workspace& space, const FitPlan& plan, FitState& fit) {
     column.categorical = bins.columns[index].categorical;
     column.sorted = column.categorical && std::cmp_greater(column.place.bins, fit.tree.max_cat_to_onehot);
     features.wide_columns = features.wide_columns || column.place.is_wide();
-    if (!column.place.is_wide()) features.tile_height = std::max(features.tile_height, padded_cells(column.place.bins));
     if (column.categorical) fit.list_length = std::max(fit.list_length, 1U);
     if (!column.sorted) continue;
     const uint32_t listed = most_categories(column.place.bins - 1, fit.tree.max_cat_threshold);
@@ -61,13 +60,12 @@ void add_columns(Workspace& space, const FitPlan& plan, FitState& fit) {
   }
   fit.by_column = bins.by_column(0);
   fit.by_row = bins.by_row();
+  features.tile_height = std::max(features.tile_height, padded_cells(fit.by_row.most_values));
   fit.columns = space.memory.upload(columns);
-  fit.row_order = space.memory.upload(bins.row_order());
   fit.column_groups = space.memory.upload(plan.column_groups);
   fit.column_count = checked(columns.size(), "columns");
   fit.usable_count = static_cast<uint32_t>(plan.usable_columns.size());
   fit.sampled_count = sampled_count(fit.sampling.feature_fraction, fit.usable_count);
-  fit.narrow_count = static_cast<uint32_t>(bins.row_order().size());
   fit.group_words = plan.group_words;
   fit.slot_cells = checked(most_cells(columns, fit.sampled_count), "bins");
   features.node_columns = features.node_columns || fit.group_words > 0 || fit.sampling.feature_fraction_bynode < 1;
@@ -157,7 +155,8 @@ void add_trees(Workspace& space, const HostFit& host, FitState* on_device) {
   share(&TreeState::quad_columns, fit.slot_cells / kQuadCells);
   share(&TreeState::lanes, fit.by_row.stride);
   share(&TreeState::tiles, fit.by_row.stride / kTileColumns);
-  share(&TreeState::wide_columns, fit.usable_count - fit.narrow_count);
+  share(&TreeState::shares, fit.by_row.member_count);
+  share(&TreeState::wide_columns, fit.wide_count());
   share(&TreeState::sorted_columns, fit.sorted_count);
   share(&TreeState::entries, size_t{2} * fit.rows.count);
   share(&TreeState::low_digits, fit.precision == Precision::kOneDigit ? 0 : fit.rows.count);
@@ -230,7 +229,7 @@ void make_queues(Workspace& space) {
     const FitState& fit = host.state;
     const size_t own = size_t{2} * fit.wave_width;
     const size_t units = fit.rows.count / std::min(space.tuning.unit_rows, kRowsPerBlock) + own;
-    const size_t passes = ceil_div(fit.narrow_count, kTileColumns) + fit.usable_count - fit.narrow_count + 1;
+    const size_t passes = fit.by_row.stride / kTileColumns + fit.wide_count() + 1;
     probes += host.outputs * own;
     items += host.outputs * (units * passes + own * (fit.slot_cells / kBlockSize + fit.sorted_count));
   }
@@ -281,7 +280,7 @@ Workspace::Workspace(Context& context, std::span<const FitPlan> plans, const Tun
     add_fit(context, *this, plan, pool_bytes / tree_count);
     states.push_back(fits.back().state);
   }
-  copy(context, batch.fits, states.data(), states.size());
+  copy_from_host(context, batch.fits, states.data(), states.size());
   batch.trees = memory.upload(trees);
   list_rows(*this, plans);
   make_queues(*this);

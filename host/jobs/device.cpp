@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kBuiltIn = "cpu, cuda";
 GpuList find_gpus() { return list_gpus(); }
 Device open_gpu(int number) {
-  auto backend = make_cuda_backend(number);
+  auto backend = make_cuda_backend(number, *make_cpu_backend());
   auto compute = features::cuda_compute(*backend);
   return {std::move(backend), std::move(compute)};
 }

@@ -84,7 +84,7 @@ TEST(Graph, LoopsUntilAKernelSaysStopOnEachReplay) {
   EXPECT_THAT(to_host(*context, counts), ElementsAre(10, 15));
 }
 
-TEST(Primitives, SortScanAndSelect) {
+TEST(Primitives, SortAndScan) {
   const auto context = std::make_shared<Context>(0);
   const auto keys = to_device(*context, std::vector<uint32_t>{0x13, 0x22, 0x03, 0x31});
   const auto values = to_device(*context, std::vector<uint32_t>{1, 2, 3, 4});
@@ -94,9 +94,17 @@ TEST(Primitives, SortScanAndSelect) {
   EXPECT_THAT(to_host(*context, second), ElementsAre(4, 2, 1, 3));
   exclusive_sum(*context, values.data(), first.data(), 4);
   EXPECT_THAT(to_host(*context, first), ElementsAre(0, 1, 3, 6));
-  select_flagged(*context, values.data(), to_device(*context, std::vector<uint8_t>{0, 1, 0, 1}).data(), 4, first.data(),
-                 first.data() + 2);
-  EXPECT_THAT(to_host(*context, first.data(), 3), ElementsAre(2, 4, 2));
+}
+
+// CUB's documents call a segment of one key empty, but its kernel copies that key, and finding cuts relies on it.
+TEST(Primitives, SegmentsOfNoKeyOneKeyAndMore) {
+  const auto context = std::make_shared<Context>(0);
+  const auto keys = to_device(*context, std::vector<uint64_t>{7, 0, 0x31, 0x12, 0x11, 0});
+  const auto begins = to_device(*context, std::vector<uint32_t>{0, 1, 2});
+  const auto ends = to_device(*context, std::vector<uint32_t>{1, 1, 5});
+  const Buffer<uint64_t> sorted(*context, keys.size());
+  sort_segments(*context, keys.data(), sorted.data(), keys.size(), begins.data(), ends.data(), 3, {.begin = 4});
+  EXPECT_THAT(to_host(*context, sorted), ElementsAre(7, testing::_, 0x12, 0x11, 0x31, testing::_));
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ namespace {
 
 using Random = std::mt19937_64;
 
+std::unique_ptr<Backend> make_gpu(int device = 0) { return make_cuda_backend(device, *make_cpu_backend()); }
+
 template <class T>
 Column random_column(Random& random, size_t rows, double spread, double missing_share) {
   std::vector<T> cells(rows);
@@ -71,7 +73,7 @@ void expect_bins(Context& context, const DeviceBins& bins, size_t set_index, con
 
 void check_binning(size_t rows) {
   Random random(rows);
-  const auto backend = make_cuda_backend(0);
+  const auto backend = make_gpu();
   const std::vector<Column> columns = random_columns(random, rows);
   std::vector<bool> categorical(columns.size());
   categorical[8] = categorical[10] = true;
@@ -101,6 +103,30 @@ TEST(Bin, EqualsTheCpu) {
 }
 
 TEST(Bin, LargeEqualsTheCpu) { check_binning(20'000); }
+
+/// The bundles that a table gets, if its columns have these numbers of values and none is missing.
+RowMajor bundles_for(size_t rows, const std::vector<size_t>& values) {
+  BinRequest request{{{{}, all_rows(rows)}}, std::vector<bool>(values.size())};
+  for (const size_t count : values) {
+    std::vector<int16_t> cells(rows);
+    for (size_t row = 0; row < rows; ++row) cells[row] = static_cast<int16_t>(row % count);
+    request.sets[0].columns.push_back(make_column("x", std::move(cells)));
+  }
+  return dynamic_cast<const DeviceBins&>(*make_gpu()->bin({&request, 1}).front()).by_row();
+}
+
+TEST(Bin, LargeTablesGetBundlesOnlyAsLargeAsSaveATile) {
+  const auto sizes = [](uint32_t bundles, uint32_t most_values) {
+    return testing::AllOf(testing::Field(&RowMajor::bundle_count, bundles),
+                          testing::Field(&RowMajor::most_values, most_values));
+  };
+  EXPECT_THAT(bundles_for(4000, std::vector<size_t>(32, 2)), sizes(32, 3));
+  EXPECT_THAT(bundles_for(4000, std::vector<size_t>(120, 2)), sizes(30, 16));
+  EXPECT_THAT(bundles_for(4000, std::vector<size_t>(40, 16)), sizes(40, 17)) << "one high tile costs more than two low";
+  std::vector<size_t> beside_a_high_one(40, 16);
+  beside_a_high_one.push_back(250);
+  EXPECT_THAT(bundles_for(4000, beside_a_high_one), sizes(21, 256));
+}
 
 Tree random_tree(Random& random, const Forest& forest, std::span<const Column> columns) {
   Tree tree;
@@ -134,7 +160,7 @@ void check_prediction(size_t rows, size_t copies, size_t outputs, size_t trees) 
   }
   forest.inputs[7] = forest.inputs[10];  // Its column is blank, and holds numbers.
   for (size_t i = 0; i < trees; ++i) forest.trees.push_back(random_tree(random, forest, set.columns));
-  EXPECT_EQ(make_cuda_backend(0)->predict(forest, set), make_cpu_backend()->predict(forest, set));
+  EXPECT_EQ(make_gpu()->predict(forest, set), make_cpu_backend()->predict(forest, set));
 }
 
 TEST(Predict, EqualsTheCpu) {
@@ -176,14 +202,14 @@ void check_metrics(Random& random, const std::vector<FitPlan>& plans, int rounds
     places.push_back({progress.data(), {nullptr, scores.back().data()}, values.back().data()});
   }
   const Metrics metrics(*context, plans, places);
-  const Graph graph(*context, [&] { metrics.enqueue(*context); });
+  const Graph graph(*context, [&] { metrics.enqueue(*context, nullptr); });
   for (int round = 0; round < rounds; ++round) {
     std::vector<std::vector<double>> expected(plans.size());
     for (size_t i = 0; i < plans.size(); ++i) {
       std::vector<double> raw(scores[i].size());
       for (double& score : raw)
         score = random() % 2 == 0 ? static_cast<double>(random() % 3) : std::normal_distribution()(random);
-      copy(*context, scores[i].data(), raw.data(), raw.size());
+      copy_from_host(*context, scores[i].data(), raw.data(), raw.size());
       const SetPlan& set = plans[i].sets[1];
       for (const Metric metric : plans[i].params.metrics) {
         expected[i].push_back(
@@ -229,9 +255,9 @@ void expect_same_cells(const Column& a, const Column& b) {
 TEST(Columns, ComeBackAsTheyWentAndOutliveTheirBackend) {
   Random random(3);
   for (const Column& column : random_columns(random, 300)) {
-    const Column uploaded = make_cuda_backend(0)->upload(column);
+    const Column uploaded = make_gpu()->upload(column);
     EXPECT_EQ(uploaded.device, 0);
-    const Column back = make_cuda_backend(0)->download(uploaded);
+    const Column back = make_gpu()->download(uploaded);
     expect_same_cells(back, column);
     EXPECT_EQ(back.dictionary, column.dictionary);
   }
@@ -282,6 +308,7 @@ class FaultyBackend final : public Backend {
   std::vector<double> predict(const Forest& forest, const RowSet& set) override {
     EXPECT_GT(forest.trees.back().nodes.size(), 2) << "the check's trees are too small to show much";
     EXPECT_FALSE(forest.trees.front().category_words.empty());
+    EXPECT_THAT(forest.trees.front().nodes, testing::Contains(testing::Field(&Node::input, 3))) << "no flag is used";
     std::vector<double> scores = cpu_->predict(forest, set);
     scores.back() = std::nextafter(scores.back(), kInfinity);
     return scores;
@@ -293,10 +320,11 @@ class FaultyBackend final : public Backend {
 
 TEST(Devices, AWrongBitFailsTheSelfCheck) {
   FaultyBackend faulty;
-  EXPECT_THAT([&] { check_against_cpu(faulty); }, testing::ThrowsMessage<CudaError>(testing::HasSubstr("Faulty card")));
+  EXPECT_THAT([&] { check_against_cpu(faulty, *make_cpu_backend()); },
+              testing::ThrowsMessage<CudaError>(testing::HasSubstr("Faulty card")));
 }
 
-TEST(Devices, AMissingOneIsBadInput) { EXPECT_THROW(make_cuda_backend(1000), InputError); }
+TEST(Devices, AMissingOneIsBadInput) { EXPECT_THROW(make_gpu(1000), InputError); }
 
 }  // namespace
 }  // namespace foldboost::gpu

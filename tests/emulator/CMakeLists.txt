@@ -13,7 +13,7 @@ endfunction()
 forward_headers(cub_collectives.hpp cub/block/block_reduce.cuh cub/block/block_scan.cuh
                 cub/warp/warp_reduce.cuh cub/warp/warp_scan.cuh)
 forward_headers(cub_device.hpp cub/device/device_radix_sort.cuh cub/device/device_segmented_radix_sort.cuh
-                cub/device/device_scan.cuh cub/device/device_select.cuh)
+                cub/device/device_scan.cuh)
 
 add_library(foldboost_emulator_headers INTERFACE)
 target_include_directories(foldboost_emulator_headers INTERFACE include ${CMAKE_CURRENT_BINARY_DIR}/include)

@@ -18,6 +18,7 @@ struct Controls {
   size_t memory_bytes = size_t{1} << 30;
   int multiprocessors = 2;
   size_t shared_per_block = size_t{64} << 10;  // The least of any supported GPU; sm_90 has 227 KiB.
+  bool reads_host_memory = false;              // If so, a copy reads ordinary memory only in its turn.
   Order order = Order::kShuffled;              // Of blocks, of a block's warps and of a warp's lanes.
 };
 

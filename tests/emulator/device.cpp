@@ -102,7 +102,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
                  .multiProcessorCount = controls.multiprocessors,
                  .maxThreadsPerMultiProcessor = emulator::kMostThreads,
                  .l2CacheSize = 4 << 20,
-                 .memoryPoolsSupported = 1};
+                 .memoryPoolsSupported = 1,
+                 .pageableMemoryAccessUsesHostPageTables = controls.reads_host_memory ? 1 : 0};
   return cudaSetDevice(device);
 }
 

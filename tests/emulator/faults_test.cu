@@ -2,10 +2,12 @@
 #include <gmock/gmock.h>
 
 #include <cub/block/block_reduce.cuh>
+#include <cub/warp/warp_reduce.cuh>
 
 #include "cuda/buffer.hpp"
 #include "cuda/graph.hpp"
 #include "cuda/launch.cuh"
+#include "cuda/primitives.hpp"
 #include "tests/emulator/controls.hpp"
 
 namespace foldboost::gpu {
@@ -63,6 +65,17 @@ TEST(Faults, CollectiveMissesAThread) {
       "missing a thread");
 }
 
+TEST(Faults, ArraysOfASortOrScanOverlap) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto context = std::make_shared<Context>(0);
+  const auto memory = zeroed<uint32_t>(*context, 16);
+  uint32_t* at = memory.data();
+  sort_pairs(*context, at, at + 4, at + 8, at + 12, 4);
+  EXPECT_DEATH(sort_pairs(*context, at, at + 4, at + 8, at + 8, 4), "overlap");
+  exclusive_sum(*context, at, at, 4);
+  EXPECT_DEATH(exclusive_sum(*context, at, at + 1, 4), "overlap");
+}
+
 TEST(Faults, TooMuchStaticSharedMemory) {
   expect_caught(
       [](int* /*out*/, bool faulty) {
@@ -105,6 +118,12 @@ TEST(Faults, WhatAGraphCannotHold) {
   const auto context = std::make_shared<Context>(0);
   EXPECT_THROW(Graph(*context, [&] { context->wait(); }), CudaError);
   EXPECT_THROW(Graph(*context, [&] { to_device(*context, std::vector{1}); }), CudaError);
+  const auto ignore_the_error = [&] {
+    context->allocate(1);
+    cudaStreamSynchronize(context->stream());
+  };
+  EXPECT_THROW(Graph(*context, ignore_the_error), CudaError);
+  EXPECT_EQ(context.use_count(), 1) << "the graph's memory is still held";
   EXPECT_EQ(to_host(*context, to_device(*context, std::vector{1}))[0], 1);
 }
 
@@ -165,6 +184,17 @@ TEST(Faults, CollectiveStorageReused) {
         cub::BlockReduce<int, kThreads>(storage).Sum(1);
         if (!faulty) __syncthreads();
         cub::BlockReduce<int, kThreads>(storage).Sum(2);
+      },
+      "data race");
+}
+
+TEST(Faults, WarpCollectiveStorageReused) {
+  expect_caught(
+      [](int* /*out*/, bool faulty) {
+        FB_SHARED(storage, cub::WarpReduce<int>::TempStorage[kThreads / kWarpSize]);
+        cub::WarpReduce<int>(storage[threadIdx.x / kWarpSize]).Sum(1);
+        if (!faulty) __syncwarp();
+        cub::WarpReduce<int>(storage[threadIdx.x / kWarpSize]).Sum(2);
       },
       "data race");
 }

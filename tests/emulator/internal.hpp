@@ -27,6 +27,9 @@ void run_grid(const cudaLaunchConfig_t& config, size_t shared_limit, const Work&
 /// Adds work to a stream, or to the graph that it is capturing.
 cudaError_t enqueue(cudaStream_t stream, Work work);
 bool is_capturing(cudaStream_t stream);
+
+/// Refuses a call that a graph cannot hold. Ending that capture then fails too, and destroys the graph.
+cudaError_t break_capture(cudaStream_t stream);
 void finish_all_streams();
 
 /// Device memory can be touched only while it is open, which is while queued work runs.

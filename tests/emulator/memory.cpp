@@ -135,7 +135,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 
 cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t /*pool*/, cudaStream_t stream) {
   const auto lock = lock_runtime();
-  if (is_capturing(stream)) return fail(cudaErrorStreamCaptureUnsupported);
+  if (is_capturing(stream)) return break_capture(stream);
   if (bytes > controls()->memory_bytes || used_bytes + bytes > controls()->memory_bytes)
     return fail(cudaErrorMemoryAllocation);
   if (arena == nullptr) map_arena();
@@ -176,9 +176,8 @@ cudaError_t cudaFreeHost(void* memory) {
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/, cudaStream_t stream) {
   const auto lock = lock_runtime();
   if (overruns(to, bytes) || overruns(from, bytes)) return fail(cudaErrorInvalidValue);
-  if (is_capturing(stream) && (is_ordinary(to, bytes) || is_ordinary(from, bytes)))
-    return fail(cudaErrorStreamCaptureUnsupported);
-  if (is_ordinary(from, bytes)) {
+  if (is_capturing(stream) && (is_ordinary(to, bytes) || is_ordinary(from, bytes))) return break_capture(stream);
+  if (is_ordinary(from, bytes) && !controls()->reads_host_memory) {
     const auto* first = static_cast<const char*>(from);
     queue_transfer(stream,
                    [to, staged = std::vector(first, first + bytes)] { std::memcpy(to, staged.data(), staged.size()); });

@@ -61,6 +61,7 @@ struct CUgraphExec_st {
 struct CUstream_st {
   std::shared_ptr<Queue> queue = std::make_shared<Queue>();
   cudaGraph_t capturing = nullptr;
+  bool capture_broken = false;
 };
 
 struct CUevent_st {
@@ -74,6 +75,11 @@ namespace {
 std::set<cudaStream_t> streams;
 
 }  // namespace
+
+cudaError_t break_capture(cudaStream_t stream) {
+  stream->capture_broken = true;
+  return fail(cudaErrorStreamCaptureUnsupported);
+}
 
 bool is_capturing(cudaStream_t stream) {
   if (!streams.contains(stream)) fault("work for the default stream, or for one that was destroyed");
@@ -104,7 +110,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const auto lock = lock_runtime();
-  if (is_capturing(stream)) return fail(cudaErrorStreamCaptureUnsupported);
+  if (is_capturing(stream)) return break_capture(stream);
   stream->queue->run_until(stream->queue->queued());
   return cudaSuccess;
 }
@@ -129,7 +135,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto lock = lock_runtime();
-  if (is_capturing(stream)) return fail(cudaErrorStreamCaptureUnsupported);
+  if (is_capturing(stream)) return break_capture(stream);
   *event = {stream->queue, stream->queue->queued()};
   return cudaSuccess;
 }
@@ -171,7 +177,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   const auto lock = lock_runtime();
-  if (is_capturing(stream)) return fail(cudaErrorStreamCaptureUnsupported);
+  if (is_capturing(stream)) return break_capture(stream);
   ++controls()->host_calls;
   return enqueue(stream, [graph = executable->graph] { graph->run(); });
 }
@@ -180,13 +186,17 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph
                                           const cudaGraphEdgeData* /*edges*/, size_t /*count*/,
                                           cudaStreamCaptureMode /*mode*/) {
   const auto lock = lock_runtime();
-  if (is_capturing(stream)) return fail(cudaErrorStreamCaptureUnsupported);
+  if (is_capturing(stream)) return break_capture(stream);
   stream->capturing = graph;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   *graph = std::exchange(stream->capturing, nullptr);
+  if (std::exchange(stream->capture_broken, false)) {
+    if (!(*graph)->is_body) cudaGraphDestroy(*graph);
+    *graph = nullptr;
+  }
   return *graph != nullptr ? cudaSuccess : fail(cudaErrorInvalidValue);
 }
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "cpu/backend.hpp"
@@ -71,9 +72,10 @@ TEST(Tuning, NoChoiceChangesAModel) {
       with_outlier(make_case(2, mixed_shape(3000, 6), {{"num_iterations", "2"}, {"boost_from_average", "0"}})),
       make_case(3, mixed_shape(3000, 3), {{"num_iterations", "1"}, {"max_bin", "600"}, {"max_depth", "3"}}),
       binary_case({{"num_iterations", "30"}, {"early_stopping_round", "2"}, {"learning_rate", "1"}})};
-  expect_as_cpu(cases, {"", "graph=0,gather_percent=100,histogram_threads=384,unit_rows=100",
-                        "gather_percent=0,histogram_threads=128,unit_rows=32,wave_width=3,rounds_per_read=1",
-                        "pool_kib=0,histogram_threads=128,rounds_per_read=3", "pool_kib=400,histogram_threads=256"});
+  expect_as_cpu(cases,
+                {"", "graph=0,gather_percent=100,histogram_threads=384,unit_rows=100,bundle_values=256",
+                 "gather_percent=0,histogram_threads=128,unit_rows=32,wave_width=3,rounds_per_read=1,bundle_values=1",
+                 "pool_kib=0,histogram_threads=128,rounds_per_read=3", "pool_kib=400,histogram_threads=256"});
 }
 
 TEST(Tuning, SmallRunsAndAFullPool) {
@@ -92,12 +94,93 @@ TEST(Tuning, AMistakeIsNamed) {
   }
 }
 
-TEST(Tuning, TheProfileListsTheStagesThatRan) {
+std::string profile_of(const Case& one, const std::string& choices) {
   testing::internal::CaptureStderr();
-  expect_as_cpu({binary_case()}, {"profile=1"});
-  const std::string report = testing::internal::GetCapturedStderr();
-  EXPECT_THAT(report, testing::AllOf(HasSubstr("of 3 trees"), HasSubstr("\nhistogram "), HasSubstr("\npartition ")));
-  EXPECT_THAT(report, testing::Not(HasSubstr("softmax")));
+  expect_as_cpu({one}, {("profile=1," + choices).c_str()});
+  return testing::internal::GetCapturedStderr();
+}
+
+/// For each tree; 0 if the stage is not listed.
+double megabytes_of(const std::string& stage, const std::string& profile) {
+  std::istringstream line(profile.substr(std::min(profile.find('\n' + stage + ' '), profile.size())));
+  std::string skipped;
+  double megabytes = 0;
+  line >> skipped >> skipped >> skipped >> megabytes;
+  return megabytes;
+}
+
+TEST(Tuning, TheProfileCountsTheStagesThatRan) {
+  const std::string profile =
+      profile_of(make_case(1, mixed_shape(2000, 4), {{"objective", "l1"}, {"num_iterations", "3"}}), "graph=0");
+  EXPECT_THAT(profile, testing::AllOf(HasSubstr("of 3 trees"), testing::Not(HasSubstr("softmax"))));
+  for (const char* stage : {"spread", "bag", "histogram", "search", "partition", "quantiles", "scores"}) {
+    EXPECT_GT(megabytes_of(stage, profile), 0) << stage;
+  }
+  EXPECT_EQ(megabytes_of("metrics", profile), 0.008) << "a score and a label for each of 500 rows";
+  const Case ranked =
+      make_case(1, mixed_shape(4000, 2), {{"objective", "binary"}, {"metric", "auc"}, {"num_iterations", "1"}});
+  EXPECT_GT(megabytes_of("metrics", profile_of(ranked, "graph=0")), 0.016) << "the sort counts too";
+}
+
+/// Its first columns are flags, of which only the last few bear on the labels; the rest have few values.
+Case flagged_case(size_t rows, size_t flags, size_t others, const ParamList& more) {
+  ParamList params{{"num_iterations", "2"}, {"num_leaves", "6"}, {"min_data_in_leaf", "3"}};
+  params.insert(params.end(), more.begin(), more.end());
+  reference::Shape shape{rows, std::vector(flags, kConstant)};
+  for (size_t i = 0; i < others; ++i) shape.columns.push_back(std::array{kFewValued, kText, kMostlyZero}[i % 3]);
+  Case made = make_case(rows, shape, params);
+  std::mt19937 random(rows);
+  for (size_t c = 0; c < flags; ++c) {
+    std::vector<int8_t> cells(rows);
+    for (int8_t& cell : cells) cell = static_cast<int8_t>(random() % 2);
+    for (size_t s = 0; s < 2; ++s) {
+      RowSet& set = made.request.sets[s];
+      set.columns[c] = make_column(set.columns[c].name, cells);
+      for (size_t i = 0; i < set.rows.size() && c + 8 >= flags; ++i) made.targets[s].labels[i] += cells[set.rows[i]];
+    }
+  }
+  return made;
+}
+
+TEST(Bundles, SmallOnesOfEveryShape) {
+  const Tuned tuned("bundle_values=256,histogram_threads=256,unit_rows=128");
+  expect_as_naive({flagged_case(300, 16, 0, {{"num_iterations", "1"}}),
+                   with_outlier(flagged_case(200, 3, 7, {{"feature_fraction", "0.6"}, {"boost_from_average", "0"}}))});
+}
+
+TEST(Bundles, SmallSampleMissesAGap) {
+  Case one = flagged_case(200, 4, 0, {{"bin_construct_sample_cnt", "20"}, {"min_data_in_leaf", "1"}});
+  const auto backend = make_backend();
+  const Tuned tuned("bundle_values=16,histogram_threads=128");
+  std::vector<double> cells(200);
+  for (size_t row = 0; row < cells.size(); ++row) cells[row] = row == 7 ? kMissing : static_cast<double>(row / 7 % 2);
+  for (RowSet& set : one.request.sets) set.columns[1] = make_column("c1", cells);
+  one.targets[0].labels[5] = 50;  // That row's.
+  ASSERT_FALSE(reference::make_fits(*backend, {one})[0].data->columns[1].has_missing);
+  expect_as_naive({one});
+}
+
+TEST(Bundles, RandomCasesInBatches) {
+  uint64_t seed = 3'000'000;
+  for (const char* choices : {"bundle_values=256,gather_percent=100", "bundle_values=40,histogram_threads=384"}) {
+    const Tuned tuned(choices);
+    std::vector<Case> cases(random_case_count() / 8);
+    for (Case& one : cases) one = reference::random_case(seed++);
+    expect_as_naive(cases);
+  }
+}
+
+TEST(Bundles, ByDefaultATableOfFlagsMovesFewerBytes) {
+  const Case one = flagged_case(3000, 150, 30, {{"feature_fraction", "0.8"}});
+  EXPECT_LT(megabytes_of("histogram", profile_of(one, "bundle_values=0")),
+            megabytes_of("histogram", profile_of(one, "bundle_values=1")) / 2);
+}
+
+TEST(Bundles, SumsPassThirtyTwoBits) {
+  Case one = flagged_case(100'000, 3, 0, {{"num_iterations", "1"}, {"num_leaves", "3"}, {"boost_from_average", "0"}});
+  for (double& label : one.targets[0].labels) label = 15.9 - label / 16;
+  const Tuned tuned("bundle_values=8");
+  EXPECT_EQ(expect_as_naive({one})[0].forest.trees[0].leaf_values.size(), 3);
 }
 
 TEST(Trainer, WideColumnsSpanWindowsAndBlocks) {
@@ -133,6 +216,13 @@ TEST(Trainer, LaunchesDoNotGrowWithTheFoldsNorWaitsWithTheRounds) {
   const emulator::Controls longer = counts_for(1, 10);
   EXPECT_EQ(longer.host_calls, one.host_calls + 8);
   EXPECT_EQ(longer.waits, 1);
+}
+
+TEST(Trainer, SmallFitOnAGpuThatReadsHostMemoryLate) {
+  if (emulator::controls() == nullptr) GTEST_SKIP() << "a real GPU is of one kind or the other";
+  emulator::controls()->reads_host_memory = true;
+  expect_as_cpu({binary_case({{"num_iterations", "1"}})}, {"histogram_threads=128"});
+  emulator::controls()->reads_host_memory = false;
 }
 
 TEST(Trainer, RunningOutOfMemoryIsAnErrorThatLeavesTheGpuUsable) {

@@ -33,21 +33,38 @@ void scan_slots(Slots slots, unsigned first, unsigned threads) {
 }
 
 template <int kLanes>
-struct WarpTeam {
+class WarpTeam {
+ public:
   static_assert(std::has_single_bit(unsigned{kLanes}));
-  struct TempStorage {};
 
-  explicit WarpTeam(TempStorage&) {}
+  struct TempStorage {
+    unsigned char uses;  // Only rules touch this, and TSan does not see them.
+    volatile char touched;
+  };
+
+  explicit WarpTeam(TempStorage& storage) : storage_(&storage) {}
   static unsigned rank() { return lane() % kLanes; }
 
+  /// Each use has another lane touch the storage, so two uses race unless __syncwarp() parts them.
   template <class T, class Op>
   ScanSlot<T, Op> scan(T value, const Op& op, int valid = kLanes) {
+    struct Slot : ScanSlot<T, Op> {
+      TempStorage* storage;
+      bool touches = false;
+    };
     const unsigned mask = ~0U >> (32 - kLanes) << (lane() - rank());
-    return in_warp(mask, ScanSlot<T, Op>{value, &op, valid}, [](auto slots, unsigned lanes) {
+    const Slot slot = in_warp(mask, Slot{{value, &op, valid}, storage_}, [](auto slots, unsigned lanes) {
       if (std::popcount(lanes) != kLanes) fault("a warp collective is missing a lane");
-      scan_slots(slots, std::countr_zero(lanes), kLanes);
+      const unsigned first = std::countr_zero(lanes);
+      scan_slots(slots, first, kLanes);
+      slots[first + slots[first].storage->uses++ % kLanes].touches = true;
     });
+    if (slot.touches) storage_->touched = 0;
+    return slot;
   }
+
+ private:
+  TempStorage* storage_;
 };
 
 template <int kThreads, size_t kBytes>

@@ -42,6 +42,7 @@ struct cudaDeviceProp {
   char name[256];
   size_t totalGlobalMem, sharedMemPerBlockOptin, sharedMemPerMultiprocessor;
   int major, minor, multiProcessorCount, maxThreadsPerMultiProcessor, l2CacheSize, memoryPoolsSupported;
+  int pageableMemoryAccessUsesHostPageTables;
 };
 
 cudaError_t cudaDriverGetVersion(int* version);

@@ -1,3 +1,4 @@
+#include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
 #include "tests/features/cases.hpp"
 
@@ -10,7 +11,7 @@ void expect_as_on_cpu(const std::string& text, size_t rows, uint64_t seed) {
   const Program program(text, table, kRoles);
   Fold fold = fold_where(rows, [](uint32_t row) { return row % 4 != 2; });
   fold.inner_in_time_order = seed % 2 == 0;
-  const auto backend = make_cuda_backend(0);
+  const auto backend = make_cuda_backend(0, *make_cpu_backend());
   const auto gpu = cuda_compute(*backend);
   const auto on_host = [&](std::vector<Column> columns) {
     for (Column& column : columns) {
@@ -42,7 +43,7 @@ TEST(SameBytes, SmallFeaturesAreBinnedWhereTheyLie) {
   constexpr size_t kRows = 300;
   const Table table = payments(kRows, 4);
   const Program program("a = mean(amount, by=card)\nb = nunique(id, by=card)\nc = key(card, shop)", table, kRoles);
-  const auto backend = make_cuda_backend(0);
+  const auto backend = make_cuda_backend(0, *make_cpu_backend());
   const auto bins_from = [&](const std::shared_ptr<Compute>& compute) {
     const BinRequest request{{{Engine(program, table, compute).fit({all_rows(kRows)}).columns, all_rows(kRows)}},
                              {false, false, true}};
