@@ -30,6 +30,7 @@ struct Loop {
   const void* body;
   size_t count;
   int depth;
+  std::atomic<int>& open_loops;  // The pool's count, which this loop leaves as its last item is taken.
   InterruptScope* interrupt = current_interrupt;
   std::atomic<size_t> next{0};
   std::atomic<int> helpers{0};
@@ -41,11 +42,12 @@ struct Loop {
     InterruptScope* const outer_interrupt = std::exchange(current_interrupt, interrupt);
     try {
       for (size_t i = next++; i < count; i = next++) {
+        if (i + 1 == count) --open_loops;
         if (interrupt != nullptr) interrupt->check();
         call(body, i);
       }
     } catch (...) {
-      next = count;
+      if (next.exchange(count) < count) --open_loops;
       if (!failed.test_and_set()) error = std::current_exception();
     }
     current_depth = outer;
@@ -63,10 +65,19 @@ void relax() {
 class SpinLock {
  public:
   void lock() {
-    for (int tries = 0; held_.test_and_set(std::memory_order_acquire); ++tries) {
+    lock_while([] { return true; });
+  }
+
+  /// Gives up once the lock is no longer wanted, and returns whether it holds it.
+  template <class Wanted>
+  bool lock_while(const Wanted& wanted) {
+    for (int tries = 0; wanted(); ++tries) {
+      if (!held_.test(std::memory_order_relaxed) && !held_.test_and_set(std::memory_order_acquire)) return true;
       tries < 1000 ? relax() : std::this_thread::yield();
     }
+    return false;
   }
+
   void unlock() { held_.clear(std::memory_order_release); }
 
  private:
@@ -94,7 +105,15 @@ class ThreadPool {
   int threads() const { return threads_; }
   int idle() const { return started_.test() ? idle_.load(std::memory_order_relaxed) : threads_ - 1; }
 
-  void run(Loop& loop) {
+  void run(size_t count, void (*call)(const void*, size_t), const void* body) {
+    Loop loop{call, body, count, current_depth + 1, open_loops_};
+    ++open_loops_;
+    threads_ == 1 ? loop.work() : share(loop);
+    if (loop.error) std::rethrow_exception(loop.error);
+  }
+
+ private:
+  void share(Loop& loop) {
     if (!started_.test() && !started_.test_and_set()) start();
     edit_loops([&] { loops_.push_back(&loop); });
     announce();
@@ -103,7 +122,6 @@ class ThreadPool {
     if (loop.helpers != 0) help_until(loop.depth, [&] { return loop.helpers == 0; });
   }
 
- private:
   void start() {
     for (int i = 1; i < threads_; ++i) {
       std::thread([this] {
@@ -125,8 +143,10 @@ class ThreadPool {
   }
 
   /// Joins the outermost open loop below `depth`. A waiting caller that took shallower work could be kept for long.
+  /// Many idle threads hear of a short loop at once, and those that come too late do not queue for the lock.
   Loop* join(int depth) {
-    const std::scoped_lock lock(lock_);
+    if (!lock_.lock_while([this] { return open_loops_ > 0; })) return nullptr;
+    const std::scoped_lock lock(std::adopt_lock, lock_);
     Loop* best = nullptr;
     for (Loop* loop : loops_) {
       if (loop->depth > depth && loop->next < loop->count && (best == nullptr || loop->depth < best->depth))
@@ -172,6 +192,7 @@ class ThreadPool {
   alignas(64) std::atomic<unsigned> news_{0};  // Changes when a loop opens or loses its last helper.
   std::atomic<int> sleepers_{0};
   alignas(64) std::atomic<int> idle_{0};
+  alignas(64) std::atomic<int> open_loops_{0};  // Those with items left to take.
 };
 
 namespace {
@@ -233,10 +254,6 @@ void InterruptScope::check() {
 int thread_count() { return pool().threads(); }
 int idle_threads() { return pool().idle(); }
 
-void run_parallel(size_t count, void (*call)(const void*, size_t), const void* body) {
-  Loop loop{call, body, count, current_depth + 1};
-  pool().threads() == 1 ? loop.work() : pool().run(loop);
-  if (loop.error) std::rethrow_exception(loop.error);
-}
+void run_parallel(size_t count, void (*call)(const void*, size_t), const void* body) { pool().run(count, call, body); }
 
 }  // namespace foldboost

@@ -34,7 +34,7 @@ enum class Metric : uint8_t {
   kHuber,
   kQuantile,
   kPoisson,
-  kTweedie,
+  kTweedie,  // The last: a table is indexed by these.
 };
 
 struct LossSettings {

@@ -57,6 +57,29 @@ Spread spread_of(const float* values, size_t count) {
   });
 }
 
+/// Counts from 1. It settles a few bits at a time, which order as sizes do and leave no doubt about a NaN.
+float nth_largest(std::span<const float> sizes, uint32_t n) {
+  constexpr int kBits = 11;
+  uint64_t settled = 0;
+  for (int shift = 2 * kBits; shift >= 0; shift -= kBits) {
+    std::array<std::atomic<uint32_t>, 1U << kBits> counts{};
+    parallel_ranges(sizes.size(), 2 * kRowsPerTask, [&, settled, shift](size_t begin, size_t end) {
+      std::array<uint32_t, 1U << kBits> own{};
+      for (size_t i = begin; i < end; ++i) {
+        const uint64_t digit = (bits_as<uint32_t>(sizes[i]) >> shift) - (settled << kBits);
+        if (digit < own.size()) ++own[digit];
+      }
+      for (size_t digit = 0; digit < own.size(); ++digit) {
+        if (own[digit] != 0) counts[digit] += own[digit];
+      }
+    });
+    size_t digit = counts.size() - 1;
+    for (; counts[digit] < n; --digit) n -= counts[digit];
+    settled = settled << kBits | digit;
+  }
+  return bits_as<float>(static_cast<uint32_t>(settled));
+}
+
 template <int kDigits>
 void round_rows(const float* g, const float* h, Scale scale, uint64_t key, uint32_t begin, uint32_t end, Digit* digits,
                 size_t stride) {
@@ -153,19 +176,25 @@ void RoundGradients::draw_bag(const FitPlan& plan, const Bag& bag, size_t begin,
 }
 
 void RoundGradients::keep_largest(const Bag& bag, size_t rows) const {
-  std::vector<float> sizes(rows);
-  for (size_t k = 0; k < outputs_; ++k) {
-    for (size_t row = 0; row < rows; ++row) sizes[row] += goss_size({gradients(k)[row], hessians(k)[row]});
-  }
-  std::vector<uint32_t> ordered(rows);  // As bits, which order as the sizes do and leave no doubt about a NaN.
-  std::ranges::transform(sizes, ordered.begin(), bits_as<uint32_t, float>);
-  std::ranges::nth_element(ordered, ordered.end() - bag.top_rows);
-  const auto least = bits_as<float>(*(ordered.end() - bag.top_rows));
-  for (size_t row = 0; row < rows; ++row) bag_[row / kWordRows] |= uint64_t{sizes[row] >= least} << row % kWordRows;
-  for (size_t plane = 0; plane < 2 * outputs_; ++plane) {
-    float* values = &values_[plane * stride_];
-    for (size_t row = 0; row < rows; ++row) values[row] *= sizes[row] >= least ? 1 : bag.amplify;
-  }
+  const Buffer<float> sizes(rows);
+  parallel_ranges(rows, kRowsPerTask, [&](size_t begin, size_t end) {
+    std::fill(&sizes[begin], sizes.data() + end, 0);
+    for (size_t k = 0; k < outputs_; ++k) {
+      const float* g = gradients(k);
+      const float* h = hessians(k);
+      for (size_t row = begin; row < end; ++row) sizes[row] += goss_size({g[row], h[row]});
+    }
+  });
+  const float least = nth_largest({sizes.data(), rows}, bag.top_rows);
+  parallel_ranges(rows, kRowsPerTask, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row)
+      bag_[row / kWordRows] |= uint64_t{sizes[row] >= least} << row % kWordRows;
+    for (size_t plane = 0; plane < 2 * outputs_; ++plane) {
+      float* values = &values_[plane * stride_];
+      const float amplify = bag.amplify;
+      for (size_t row = begin; row < end; ++row) values[row] *= sizes[row] >= least ? 1 : amplify;
+    }
+  });
 }
 
 void RoundGradients::compute(const FitPlan& plan, int round, const double* scores, std::span<const Gradient> custom) {
@@ -228,6 +257,7 @@ TreeRows RoundGradients::round_for_tree(const FitPlan& plan, int round, int outp
     });
   });
   return {bag(),
+          static_cast<uint32_t>(in_bag),
           memory.active.data(),
           static_cast<double>(active) / static_cast<double>(in_bag + 1),
           {low, high},

@@ -50,7 +50,7 @@ void Grower::start(const RoundGradients& gradients, int round, int output) {
   sections_.start(matrix, columns_, tree_rows);
 
   arena_.clear();
-  const RowList rows = all_words(matrix, bag_, arena_);
+  const RowList rows{all_words(matrix, arena_), tree_rows.in_bag};
   std::vector<Sums> totals(sections_.size());
   parallel_for(totals.size(), [&](size_t section) { totals[section] = sections_.build(0, section, rows); });
   branches_.assign(1, make_root(context_, totals[0], rows.in_bag));

@@ -187,7 +187,8 @@ BuiltHistogram build_histogram(const HistogramLayout& layout, const TreeRows& tr
   std::erase_if(parts, [](const BuiltHistogram& part) { return !part.histogram; });
   BuiltHistogram& sum = parts[0];
   const std::span others = std::span(parts).subspan(1);
-  parallel_ranges(others.empty() ? 0 : 2 * layout.plane, kEntriesPerTask, [&](size_t begin, size_t end) {
+  const size_t grain = ceil_div(kEntriesPerTask / kEntriesAtOnce, std::max<size_t>(others.size(), 1)) * kEntriesAtOnce;
+  parallel_ranges(others.empty() ? 0 : 2 * layout.plane, grain, [&](size_t begin, size_t end) {
     for (const BuiltHistogram& other : others) combine<1>(sum.histogram, sum.histogram, other.histogram, begin, end);
   });
   for (BuiltHistogram& other : others) {

@@ -100,6 +100,7 @@ struct HistogramLayout {
 /// What a tree's histograms are built from.
 struct TreeRows {
   const uint64_t* bag;
+  uint32_t in_bag;
   const uint64_t* active;  // The bag, less the rows that rounded to zero. Late in a fit on rare classes, most do.
   double active_share;
   std::array<const Digit*, 2> digit;

@@ -93,17 +93,21 @@ Parted part_in_parallel(std::span<RowWord> rows, const RowTest& test, uint64_t f
   parallel_ranges(rows.size(), kWordsPerTask, [&](size_t begin, size_t end) {
     pieces[begin / kWordsPerTask] = part_stretch(rows.subspan(begin, end - begin), test, flip, bag, arena);
   });
-  size_t moved_words = 0;
-  for (const Parted& piece : pieces) moved_words += piece.moved.words.size();
-  RowList moved{arena.take(moved_words)};
-  RowWord* stayed_end = rows.data();
-  RowWord* moved_end = moved.words.data();
+  std::vector<size_t> starts{0};
+  RowList moved;
   for (const Parted& piece : pieces) {
-    std::memmove(stayed_end, piece.stayed.data(), piece.stayed.size_bytes());
-    stayed_end += piece.stayed.size();
-    moved_end = std::copy_n(piece.moved.words.data(), piece.moved.words.size(), moved_end);
+    starts.push_back(starts.back() + piece.moved.words.size());
     moved.in_bag += piece.moved.in_bag;
   }
+  moved.words = arena.take(starts.back());
+  RowWord* stayed_end = rows.data();
+  parallel_for(1 + pieces.size(), [&](size_t task) {
+    if (task > 0) return std::ranges::copy(pieces[task - 1].moved.words, moved.words.data() + starts[task - 1]), void();
+    for (const Parted& piece : pieces) {  // Near the root no word is left empty, and there is no gap to close.
+      if (piece.stayed.data() != stayed_end) std::memmove(stayed_end, piece.stayed.data(), piece.stayed.size_bytes());
+      stayed_end += piece.stayed.size();
+    }
+  });
   return {{rows.data(), stayed_end}, moved};
 }
 
@@ -129,19 +133,16 @@ std::span<RowWord> RowArena::copy(std::span<const RowWord> words) {
 
 void RowArena::clear() { block_ = used_ = 0; }
 
-RowList all_words(const Matrix& matrix, const uint64_t* bag, RowArena& arena) {
-  RowWord* const words = spare_words(matrix.padded_rows / kWordRows);
-  uint32_t word = 0;
-  uint32_t in_bag = 0;
-  with_simd([&](auto) {
-    for (const size_t rows : matrix.set_rows) {
-      for (size_t first = 0; first < rows; first += kWordRows, ++word) {
-        words[word] = {first_rows(rows - first), word};
-        in_bag += std::popcount(bag[word]);
-      }
-    }
+std::span<RowWord> all_words(const Matrix& matrix, RowArena& arena) {
+  const std::span<RowWord> words = arena.take(matrix.padded_rows / kWordRows);
+  parallel_ranges(words.size(), kWordsPerTask, [words](size_t begin, size_t end) {
+    for (size_t word = begin; word < end; ++word) words[word] = {~uint64_t{0}, static_cast<uint32_t>(word)};
   });
-  return {arena.copy({words, word}), in_bag};
+  for (size_t set = 0; set < matrix.set_rows.size(); ++set) {
+    const size_t end = matrix.set_begin[set] + matrix.set_rows[set];
+    if (end % kWordRows != 0) words[end / kWordRows].mask = first_rows(end % kWordRows);
+  }
+  return words;
 }
 
 std::array<RowList, 2> partition(const RowList& rows, const RowTest& test, bool left_is_larger, const uint64_t* bag,

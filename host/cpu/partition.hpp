@@ -41,8 +41,8 @@ class RowArena {
   size_t used_ = 0;
 };
 
-/// Every row of every set. `bag` has a mask for each word of the matrix.
-RowList all_words(const Matrix& matrix, const uint64_t* bag, RowArena& arena);
+/// Every row of every set.
+std::span<RowWord> all_words(const Matrix& matrix, RowArena& arena);
 
 /// A split, as a test on a column's bins.
 struct RowTest {
@@ -65,7 +65,7 @@ struct RowBlock {
   std::array<uint32_t, kMostRows + kRowsAhead> rows;
   size_t count = 0;
 
-  /// Lists rows from the front of `words`, and drops those words. Only rows in `bag` are listed, unless it is null.
+  /// Lists rows from the front of `words`, and drops those words. Only rows in `bag` are listed.
   /// `rows_per_word` is a guess, which picks the quickest way.
   template <class Tag>
   void take(Tag isa, std::span<RowWord>& words, const uint64_t* bag, double rows_per_word) {
@@ -73,7 +73,7 @@ struct RowBlock {
       size_t listed = 0;
       size_t i = 0;
       for (; i < words.size() && listed < kRows; ++i) {
-        const uint64_t mask = bag != nullptr ? words[i].mask & bag[words[i].word] : words[i].mask;
+        const uint64_t mask = words[i].mask & bag[words[i].word];
         list(mask, words[i].word * kWordRows, &rows[listed]);
         listed += std::popcount(mask);
       }

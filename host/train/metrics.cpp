@@ -127,6 +127,18 @@ double softmax_loss_sum(int classes, const SetPlan& set, const ScoreView& view) 
   });
 }
 
+/// Turns predictions into terms. The metric is a constant here, so that the loop has no branch and vectorises.
+template <Metric kMetric>
+void score_rows(const LossSettings loss, const double* labels, size_t count, double* values) {
+  with_simd([=](auto) {
+    for (size_t i = 0; i < count; ++i) values[i] = row_term(kMetric, loss, values[i], labels[i]);
+  });
+}
+
+constexpr auto kScorers = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array{&score_rows<static_cast<Metric>(kIndex)>...};
+}(std::make_index_sequence<static_cast<size_t>(Metric::kTweedie) + 1>());
+
 double metric_sum(Metric metric, const LossSettings& loss, const SetPlan& set, const ScoreView& view) {
   if (metric == Metric::kAuc) return auc_sum(set, view);
   if (metric == Metric::kAveragePrecision) return precision_sum(set, view);
@@ -138,17 +150,13 @@ double metric_sum(Metric metric, const LossSettings& loss, const SetPlan& set, c
     });
   }
   return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
-    with_simd([=, labels = &set.labels[first], out = terms.data()](auto) {
-      // Short loops, rather than one long one, let the rows' chains of arithmetic overlap.
+    // Short loops, rather than one long one, let the rows' chains of arithmetic overlap.
+    with_simd([=, out = terms.data()](auto) {
       for (size_t i = 0; i < count; ++i) out[i] = view.at(first + i);
-      if (view.raw) {
-        for (size_t i = 0; i < count; ++i) out[i] = link(loss, out[i]);
-      }
-      const auto score = [&](Metric known) {
-        for (size_t i = 0; i < count; ++i) out[i] = row_term(known, loss, out[i], labels[i]);
-      };
-      metric == Metric::kBinaryLogLoss ? score(Metric::kBinaryLogLoss) : score(metric);  // A constant vectorises.
+      if (!view.raw) return;
+      for (size_t i = 0; i < count; ++i) out[i] = link(loss, out[i]);
     });
+    kScorers[static_cast<size_t>(metric)](loss, &set.labels[first], count, terms.data());
   });
 }
 
