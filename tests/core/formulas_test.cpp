@@ -95,6 +95,30 @@ std::vector<std::vector<double>> binned(std::vector<double> values, const BinSet
   return bins;
 }
 
+TEST(Search, TheQuickBoundNeverRulesOutASplitsOwnScore) {
+  std::mt19937_64 random(8);
+  const auto sized = [&](int bits) { return static_cast<int64_t>(random() >> (64 - bits) >> random() % bits); };
+  const auto maybe = [&](float value, float otherwise) { return random() % 2 == 0 ? value : otherwise; };
+  int ruled_out = 0;
+  for (int trial = 0; trial < 200'000; ++trial) {
+    const int bits = trial % 2 == 0 ? 30 : 60;
+    const Sums left{sized(bits) - sized(bits), 1 + sized(bits)};
+    const Sums right{sized(bits) - sized(bits), 1 + sized(bits)};
+    const auto any = [&] { return static_cast<float>(sized(bits)) / static_cast<float>(1 + sized(bits)); };
+    const auto endless = static_cast<float>(kInfinity);
+    const Search search{.rule = {maybe(any(), 0), maybe(any(), 0), maybe(any(), endless), maybe(any(), 0),
+                                 any() - any(), maybe(-any(), -endless), maybe(any(), endless)},
+                        .total = left + right,
+                        .least_hessian = 1};
+    for (const float score : {split_score<false>(search, search.rule, left.g, left.h, 0),
+                              split_score<true>(search, search.rule, left.g, left.h, 0)}) {
+      ASSERT_TRUE(score == 0 || may_reach(search, left.g, left.h, score)) << trial;
+      ruled_out += may_reach(search, left.g, left.h, 1.001F * score) ? 0 : 1;
+    }
+  }
+  EXPECT_GT(ruled_out, 100'000);
+}
+
 TEST(Bins, RunsAreTheStandardLibrarysEqualRanges) {
   std::mt19937 random(1);
   for (uint32_t size = 1; size < 200; ++size) {

@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "cpu/backend.hpp"
 #include "tests/reference/cases.hpp"
+#include "train/ranking.hpp"
 
 namespace foldboost {
 namespace {
@@ -138,6 +139,32 @@ TEST(Metrics, ALongAucIsTheSameOnAnyThreads) {
     return evaluate(Metric::kAuc, {Objective::kBinary}, scores, targets);
   };
   EXPECT_EQ(auc(1), auc(6));
+}
+
+TEST(Metrics, AnyScoreFindsItsRank) {
+  std::mt19937 random(6);
+  for (int trial = 0; trial < 200; ++trial) {
+    // From ranges too narrow to divide by to ones too wide to subtract, some with heavy tails, ties and infinities.
+    const double scale = std::array{1e-320, 1e-9, 1.0, 1e308}[trial % 4];
+    const auto draw = [&] {
+      const double plain = std::normal_distribution()(random);
+      return scale * std::array{plain, std::round(2 * plain), std::pow(plain, 9), 1.0,
+                                plain / static_cast<double>(random() % 40)}[trial % 5];
+    };
+    std::vector<double> ranked(1 + random() % (trial < 40 ? 3000 : 12));
+    std::vector<double> scores(300);
+    std::ranges::generate(ranked, draw);
+    std::ranges::generate(scores, draw);
+    scores.insert(scores.end(), {ranked.front(), ranked.back(), kInfinity, -kInfinity, -0.0});
+    Ranking ranking(ranked.size(), {});
+    for (size_t i = 0; i < ranked.size(); ++i) ranking.set(i, sort_key(ranked[i]), i);
+    std::vector<double> ranks = scores;
+    RankFinder(ranking.sort(), scores.size()).to_midranks(ranks);
+    for (size_t i = 0; i < scores.size(); ++i) {
+      const auto below = std::ranges::count_if(ranked, [&](double other) { return other < scores[i]; });
+      ASSERT_EQ(2 * ranks[i], 2 * below + std::ranges::count(ranked, scores[i])) << trial << ": " << scores[i];
+    }
+  }
 }
 
 TEST(Metrics, RankingMetricsMatchACountOfPairs) {

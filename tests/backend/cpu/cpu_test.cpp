@@ -26,11 +26,41 @@ std::vector<reference::Case> large_cases() {
   // Long enough for them to share a partition, and the sort of an AUC.
   cases.push_back(reference::make_case(3, {600'000, {kContinuous, kText}},
                                        {{"objective", "binary"}, {"num_iterations", "1"}, {"num_leaves", "5"}}));
+  cases.push_back(reference::make_case(
+      4, {100'000, {kContinuous, kFewValued}},
+      {{"boosting", "goss"}, {"learning_rate", "0.9"}, {"num_iterations", "2"}, {"num_leaves", "3"}}));
   return cases;
+}
+
+/// Enough bins for several sections, and for several panels of two-byte cells. The last columns repeat the first, so
+/// that sections tie.
+std::vector<reference::Case> wide_cases() {
+  reference::Shape shape{1'500, std::vector(150, kContinuous)};
+  shape.columns.insert(shape.columns.begin() + 2, {kManyCategories, kText});
+  shape.columns.resize(220, kMostlyMissing);
+  std::vector<reference::Case> cases;
+  for (ParamList params :
+       {ParamList{}, {{"max_bin", "600"}, {"feature_fraction", "0.6"}}, {{"feature_fraction_bynode", "0.3"}}}) {
+    params.insert(params.end(), {{"num_iterations", "2"}, {"num_leaves", "7"}, {"min_data_in_bin", "1"}});
+    reference::Case& one = cases.emplace_back(reference::make_case(cases.size(), shape, params));
+    for (RowSet& set : one.request.sets) {
+      for (const size_t c : {0, 1}) set.columns[150 + c].view = set.columns[c].view;
+    }
+  }
+  return cases;
+}
+
+/// Each tree's gains are far above the last one's, so its forecast is wrong and whole subtrees are dropped.
+reference::Case misleading_case() {
+  return reference::make_case(
+      4, {4'000, {kContinuous, kContinuous, kFewValued}},
+      {{"num_iterations", "4"}, {"num_leaves", "300"}, {"min_data_in_leaf", "2"}, {"learning_rate", "6"}});
 }
 
 TEST(Cpu, ThreadsAndInstructionSetsChangeNoByte) {
   std::vector<reference::Case> cases = large_cases();
+  std::ranges::copy(wide_cases(), std::back_inserter(cases));
+  cases.push_back(misleading_case());
   for (uint64_t seed = 0; seed < 60; ++seed) cases.push_back(reference::random_case(seed));
   const std::vector<FitResult> expected = expect_as_naive(cases);
   for (const Isa isa : {Isa::kPortable, Isa::kAvx2}) {
