@@ -3,17 +3,21 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <new>
 #include <numeric>
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "core/random.hpp"
+#include "data/word_order.hpp"
 
 namespace foldboost {
 namespace {
 
 constexpr size_t kChunkRows = 1024;
+constexpr size_t kMostKeyBytes = 7;
 
 template <class To, class From>
 To convert_cell(From cell) {
@@ -30,18 +34,36 @@ void convert_cells(ColumnView from, size_t count, void* destination, Storage sto
   });
 }
 
+/// A short word itself, with its length on top, so that equal keys are equal words. For a longer one, a hash.
+uint64_t key_of(std::string_view word) {
+  constexpr int kLengthShift = 8 * kMostKeyBytes;
+  const size_t size = word.size();
+  if (size > kMostKeyBytes) return std::hash<std::string_view>()(word) | uint64_t{1} << 63;
+  const auto bytes_at = [&]<class T>(size_t first, T bytes) {
+    std::memcpy(&bytes, &word[first], sizeof bytes);
+    return uint64_t{bytes} << 8 * first;
+  };
+  // Overlapping loads cover every byte without a loop.
+  const uint64_t bytes = size >= 4 ? bytes_at(0, uint32_t{}) | bytes_at(size - 4, uint32_t{})
+                         : size > 0
+                             ? bytes_at(0, uint8_t{}) | bytes_at(size / 2, uint8_t{}) | bytes_at(size - 1, uint8_t{})
+                             : 0;
+  return bytes | uint64_t{size} << kLengthShift;
+}
+
 /// Sorts the words, drops repeats and empty ones, and renumbers the indices to match.
 Column sorted_text(std::string name, ColumnView indices, size_t rows, std::vector<std::string> words) {
-  std::vector<uint32_t> order = all_rows(words.size());
-  if (!std::ranges::is_sorted(words)) {
-    std::ranges::sort(order, [&](uint32_t a, uint32_t b) { return words[a] < words[b]; });
-  }
+  constexpr size_t kFetchAhead = 16;
+  const Rows order = word_order(words);
   auto dictionary = std::make_shared<Dictionary>();
+  dictionary->reserve(words.size());
   std::vector<int64_t> moved(words.size(), TextBuilder::kNoWord);
-  for (const uint32_t index : order) {
-    if (words[index].empty()) continue;
-    if (dictionary->empty() || dictionary->back() != words[index]) dictionary->push_back(std::move(words[index]));
-    moved[index] = static_cast<int64_t>(dictionary->size()) - 1;
+  for (size_t i = 0; i < order.size(); ++i) {
+    __builtin_prefetch(&words[order[std::min(i + kFetchAhead, order.size() - 1)]]);
+    std::string& word = words[order[i]];
+    if (word.empty()) continue;
+    if (dictionary->empty() || dictionary->back() != word) dictionary->push_back(std::move(word));
+    moved[order[i]] = static_cast<int64_t>(dictionary->size()) - 1;
   }
   Column column = look_up<int64_t>(indices, rows, moved).finish(std::move(name));
   column.dictionary = std::move(dictionary);
@@ -169,16 +191,16 @@ Column NumberBuilder::finish(std::string name) && {
 
 int64_t TextBuilder::intern(std::string_view word) {
   if (2 * words_.size() >= slots_.size()) grow();
-  const auto hash = static_cast<uint32_t>(std::hash<std::string_view>()(word));
-  for (size_t at = hash;; ++at) {
+  const uint64_t key = key_of(word);
+  for (size_t at = derive(key, 0);; ++at) {
     Slot& slot = slots_[at & (slots_.size() - 1)];
     if (slot.index < 0) {
       if (words_.size() == kMostWords) throw InputError("a column has over {} distinct texts, the limit", kMostWords);
-      slot = {hash, static_cast<int32_t>(words_.size())};
+      slot = {key, static_cast<int32_t>(words_.size())};
       words_.emplace_back(word);
       return slot.index;
     }
-    if (slot.hash == hash && words_[slot.index] == word) return slot.index;
+    if (slot.key == key && (word.size() <= kMostKeyBytes || words_[slot.index] == word)) return slot.index;
   }
 }
 
@@ -187,7 +209,7 @@ void TextBuilder::grow() {
   std::vector<Slot> slots(std::max(kFewestSlots, 2 * slots_.size()));
   for (const Slot& slot : slots_) {
     if (slot.index < 0) continue;
-    size_t at = slot.hash & (slots.size() - 1);
+    size_t at = derive(slot.key, 0) & (slots.size() - 1);
     while (slots[at].index >= 0) at = (at + 1) & (slots.size() - 1);
     slots[at] = slot;
   }

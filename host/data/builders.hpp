@@ -72,7 +72,7 @@ class TextBuilder {
 
  private:
   struct Slot {
-    uint32_t hash = 0;
+    uint64_t key = 0;
     int32_t index = -1;
   };
 

@@ -60,6 +60,7 @@ std::vector<std::string> match_names(std::vector<std::string> names, std::span<c
     std::vector<std::string*> given;
     std::vector<const std::string*> wanted;
   };
+  if (std::ranges::equal(names, expected, {}, {}, &Column::name)) return names;
   const std::unordered_set<std::string> present(names.begin(), names.end());
   std::unordered_set<std::string_view> known;
   std::unordered_map<std::string, Match> matches;

@@ -131,6 +131,8 @@ void check_utf8(const Block& block, std::string_view name) {
 }
 
 std::string_view cell_content(std::string_view cell) {
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  if (cell.empty() || (is_visible(cell.front()) && is_visible(cell.back()))) return cell;
   std::string_view word = trimmed(cell);
   // Arrow takes quotes for part of the text when a space comes before them.
   if (cell.starts_with(' ') && word.size() > 1 && word.starts_with('"') && word.ends_with('"')) {
@@ -166,6 +168,7 @@ std::vector<SampleRow> split_rows(std::string_view text, char separator, size_t 
 Cells::Cells(const Block& block, char separator, size_t columns, std::string_view name) {
   std::optional<InputError> ragged;
   arrow::csv::ParseOptions options = parse_options(separator);
+  options.quoting = block.text.find('"') != kNowhere;  // Arrow is quicker without.
   options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
     if (row.text.find_first_not_of(std::string(" \t\r\n") + separator) == kNowhere) {
       return arrow::csv::InvalidRowResult::Skip;

@@ -36,7 +36,7 @@ struct ShortNumber {
         }
       }
     }
-    digits = negative ? -digits : digits;
+    digits *= 1 - 2 * static_cast<int64_t>(negative);  // Signs are random, so no branch.
     return true;
   }
 };

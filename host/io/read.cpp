@@ -22,7 +22,7 @@ namespace {
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 
-constexpr int64_t kParquetBatchCells = 4 << 20;
+constexpr int64_t kParquetBatchRows = 16 << 10;  // A batch is imported while it is still in the cache.
 constexpr int64_t kParquetBufferBytes = 64 << 10;
 
 std::vector<int> indices_of(std::span<const Role> roles) {
@@ -33,7 +33,7 @@ std::vector<int> indices_of(std::span<const Role> roles) {
 
 /// Imports batches that hold the columns of `roles`. next() gives null at the end.
 Table import_batches(const std::shared_ptr<arrow::Schema>& schema, const std::function<Batch()>& next,
-                     std::span<const Role> roles, const ReadOptions& options, const std::string& name) {
+                     std::span<const Role> roles, const std::string& name) {
   const auto validated = [&]() -> arrow::Result<Batch> {
     try {
       Batch batch = next();
@@ -49,11 +49,15 @@ Table import_batches(const std::shared_ptr<arrow::Schema>& schema, const std::fu
       arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(validated), arrow::schema(fields)));
   ArrowArrayStream stream;
   check(arrow::ExportRecordBatchReader(reader, &stream));
-  Table table = import_arrow(&stream, name);
-  settle(table.columns, roles, options, /*untyped=*/false, locate_rows(name));
+  return import_arrow(&stream, name);
+}
+
+Table settled(Table table, std::span<const Role> roles, const ReadOptions& options) {
+  settle(table.columns, roles, options, /*untyped=*/false, locate_rows(table.source));
   return table;
 }
 
+/// Each thread takes a column from start to end, so that only a few columns' pages and buffers are held at once.
 Table read_parquet(const InputFile& file, const ReadOptions& options) {
   parquet::ReaderProperties buffered;  // Otherwise a row group, which may be the whole file, is held at once.
   buffered.enable_buffered_stream();
@@ -61,9 +65,9 @@ Table read_parquet(const InputFile& file, const ReadOptions& options) {
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(file.bytes(), buffered));
   const auto metadata = builder.raw_reader()->metadata();
-  parquet::ArrowReaderProperties properties(/*use_threads=*/thread_count() > 1);
+  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
   properties.set_pre_buffer(false);
-  properties.set_batch_size(std::max<int64_t>(1024, kParquetBatchCells / std::max(1, metadata->num_columns())));
+  properties.set_batch_size(kParquetBatchRows);
   const auto reader = checked(builder.properties(properties)->Build());
   std::shared_ptr<arrow::Schema> schema;
   check(reader->GetSchema(&schema));
@@ -78,8 +82,16 @@ Table read_parquet(const InputFile& file, const ReadOptions& options) {
   }
   std::vector<int> groups(static_cast<size_t>(metadata->num_row_groups()));
   std::iota(groups.begin(), groups.end(), 0);
-  const auto batches = checked(reader->GetRecordBatchReader(groups, leaves));
-  return import_batches(schema, [&] { return checked(batches->Next()); }, roles, options, file.name());
+  Table table{std::vector<Column>(roles.size()), file.name()};
+  parallel_for(roles.size(), [&](size_t i) {
+    const auto batches = checked(reader->GetRecordBatchReader(groups, {leaves[i]}));
+    const auto next = [&] { return checked(batches->Next()); };
+    table.columns[i] = import_batches(schema, next, std::span(&roles[i], 1), file.name()).columns.at(0);
+  });
+  for (const Column& column : table.columns) {
+    if (column.rows != table.rows()) throw FileError("its columns differ in length");
+  }
+  return settled(std::move(table), roles, options);
 }
 
 Table read_ipc(const InputFile& file, const ReadOptions& options) {
@@ -89,7 +101,7 @@ Table read_ipc(const InputFile& file, const ReadOptions& options) {
       const Batch batch = next();
       return batch != nullptr ? checked(batch->SelectColumns(indices_of(roles))) : nullptr;
     };
-    return import_batches(schema, selected, roles, options, file.name());
+    return settled(import_batches(schema, selected, roles, file.name()), roles, options);
   };
   if (file.format() == FileFormat::kArrowStream) {
     check(file.bytes()->Seek(0));

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <array>
 #include <random>
+#include <set>
 
 #include "base/error.hpp"
 #include "data/arrow_import.hpp"
@@ -90,6 +92,24 @@ TEST(ArrowStream, CarriesATableThereAndBack) {
   export_arrow({columns}, &stream);
   EXPECT_EQ(csv(import_arrow(&stream).columns), "t,x,i\nb,0.1,9007199254740993\na,,\nb,100000,0\n");
   EXPECT_EQ(stream.release, nullptr);
+}
+
+TEST(TextBuilder, TellsApartAndSortsWordsOfAnyLengthAndBytes) {
+  std::mt19937 random(1);
+  const std::string letters("\0a\xff", 3);
+  std::vector<std::string> words(80'000);
+  TextBuilder builder;
+  for (std::string& word : words) {
+    word.assign(std::array{0, 0, 0, 5, 16, 300}[random() % 6], 'p');
+    for (size_t left = 1 + random() % 12; left > 0; --left) word += letters[random() % letters.size()];
+    builder.append(std::array{builder.intern(word)});
+  }
+  const Column column = std::move(builder).finish("words");
+  const std::set<std::string> distinct(words.begin(), words.end());
+  ASSERT_TRUE(std::ranges::equal(*column.dictionary, distinct));
+  for (size_t row = 0; row < words.size(); ++row) {
+    ASSERT_EQ((*column.dictionary)[static_cast<size_t>(column.view[row])], words[row]);
+  }
 }
 
 }  // namespace

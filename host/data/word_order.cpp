@@ -1,0 +1,59 @@
+// Words are sorted eight bytes at a time, as integers that lie side by side, which spares a cache miss for each
+// comparison.
+#include "data/word_order.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/buffer.hpp"
+#include "base/parallel.hpp"
+
+namespace foldboost {
+namespace {
+
+constexpr size_t kFewWords = 16;
+constexpr size_t kDeepestByte = 256;  // Bounds the recursion.
+constexpr size_t kWordsPerTask = 1 << 15;
+
+struct Item {
+  uint64_t key;
+  uint32_t position;
+};
+
+/// Eight bytes from `first` on, the earliest highest, with zeros after the word's end.
+uint64_t key_at(std::string_view word, size_t first) {
+  uint64_t bytes = 0;
+  if (first < word.size()) std::memcpy(&bytes, &word[first], std::min(sizeof bytes, word.size() - first));
+  return __builtin_bswap64(bytes);
+}
+
+/// The items' words agree before `first`.
+// NOLINTNEXTLINE(misc-no-recursion)
+void sort_from(std::span<const std::string> words, size_t first, std::span<Item> items) {
+  if (items.size() <= kFewWords || first >= kDeepestByte) {
+    std::ranges::sort(items, {}, [&](const Item& item) -> const std::string& { return words[item.position]; });
+    return;
+  }
+  parallel_ranges(items.size(), kWordsPerTask, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) items[i].key = key_at(words[items[i].position], first);
+  });
+  std::ranges::sort(items, {}, &Item::key);
+  for (size_t begin = 0, end = 1; begin < items.size(); begin = end++) {
+    while (end < items.size() && items[end].key == items[begin].key) ++end;
+    if (end - begin > 1) sort_from(words, first + sizeof(uint64_t), items.subspan(begin, end - begin));
+  }
+}
+
+}  // namespace
+
+Rows word_order(std::span<const std::string> words) {
+  Rows order = all_rows(words.size());
+  if (std::ranges::is_sorted(words)) return order;
+  const Buffer<Item> items(words.size());
+  for (const uint32_t position : order) items[position].position = position;
+  sort_from(words, 0, {items.data(), words.size()});
+  for (size_t i = 0; i < order.size(); ++i) order[i] = items[i].position;
+  return order;
+}
+
+}  // namespace foldboost
