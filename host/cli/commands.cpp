@@ -77,10 +77,11 @@ const Forest& chosen_forest(const Model& model, const Arguments& arguments) {
 void run_export(const Arguments& arguments) {
   const fs::path out = output_file(arguments, arguments.required("out"));
   const fs::path maps = output_file(arguments, out.string() + ".maps.json");
-  const LightGbmExport exported = to_lightgbm(chosen_forest(load_model(arguments.operands()[0]), arguments));
+  const Model model = load_model(arguments.operands()[0]);
+  const Forest& forest = chosen_forest(model, arguments);
   AtomicFiles files;
-  files.write(out, exported.model);
-  files.write(maps, exported.maps);
+  files.write(out, to_lightgbm(forest));
+  files.write(maps, lightgbm_maps(forest));
   files.commit();
   print_note(fmt::format("the maps of its inputs and categories are in {}", maps.string()));
 }

@@ -19,17 +19,17 @@ class Predictor {
  public:
   explicit Predictor(const Forest& forest, Rounds rounds = {});
 
-  /// Raw scores, [row][output], as Backend::predict specifies. There is a reader for each input.
-  std::vector<double> scores(std::span<const InputReader> readers, std::span<const uint32_t> rows) const;
+  /// Raw scores, [row][output], as Backend::predict specifies.
+  std::vector<double> scores(const ReaderOf& reader_of, std::span<const uint32_t> rows) const;
 
   /// The leaf that each row reaches, [row][tree].
-  std::vector<int32_t> leaves(std::span<const InputReader> readers, std::span<const uint32_t> rows) const;
+  std::vector<int32_t> leaves(const ReaderOf& reader_of, std::span<const uint32_t> rows) const;
 
   const Forest& forest() const { return *forest_; }
   Rounds rounds() const { return rounds_; }
 
  private:
-  void route(std::span<const InputReader> readers, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+  void route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const;
   bool sweeping_pays(size_t rows, size_t cell_bytes) const;
   std::shared_ptr<const SweepPlan> sweep_plan() const;
 

@@ -176,7 +176,7 @@ void SweepPlan::sweep(std::span<const InputReader> readers, std::span<const uint
         for (size_t p = 0; p < planes_.size(); ++p) {
           Block<double> values;
           std::fill(values.begin() + count, values.end(), kMissing);
-          readers[planes_[p].input].read(rows.subspan(first, count), values.data());
+          readers[p].read(rows.subspan(first, count), values.data());
           planes_[p].categorical ? rank_categories(values, ranks[p]) : rank_numbers(planes_[p], values, ranks[p]);
         }
         for (size_t t = 0; t < trees_.size(); ++t) {
@@ -189,8 +189,8 @@ void SweepPlan::sweep(std::span<const InputReader> readers, std::span<const uint
   });
 }
 
-void SweepPlan::route(std::span<const InputReader> readers, std::span<const uint32_t> rows,
-                      const FoundLeaves& found) const {
+void SweepPlan::route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const {
+  const std::vector<InputReader> readers = plane_readers(planes_, reader_of);
   fits<uint8_t>() ? sweep<uint8_t>(readers, rows, found) : sweep<uint16_t>(readers, rows, found);
 }
 

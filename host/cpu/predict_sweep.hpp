@@ -51,7 +51,7 @@ class SweepPlan {
     return top_cell_ <= std::numeric_limits<Cell>::max();
   }
 
-  void route(std::span<const InputReader> readers, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+  void route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const;
 
  private:
   template <class Cell>

@@ -130,8 +130,8 @@ void WalkPlan::walk(std::span<const int32_t> roots, const uint64_t* keys, size_t
   for (size_t i = 0; i < roots.size() * rows; ++i) leaves[i] = ~leaves[i];
 }
 
-void WalkPlan::route(std::span<const InputReader> readers, std::span<const uint32_t> rows,
-                     const FoundLeaves& found) const {
+void WalkPlan::route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const {
+  const std::vector<InputReader> readers = plane_readers(planes_, reader_of);
   const size_t in_cache = std::max(kKeyBytes / (sizeof(uint64_t) * planes_.size() + 1), kLeastBlockRows);
   const size_t share =
       std::max<size_t>(ceil_div<size_t>(rows.size(), thread_count()), kLeastTaskWalks / (roots_.size() + 1));
@@ -141,7 +141,7 @@ void WalkPlan::route(std::span<const InputReader> readers, std::span<const uint3
                     const auto keys = std::make_unique_for_overwrite<uint64_t[]>(planes_.size() * count);
                     with_simd([&](auto /*isa*/) {
                       for (size_t p = 0; p < planes_.size(); ++p) {
-                        read_keys(planes_[p], readers[planes_[p].input], rows.subspan(first, count), &keys[p * count]);
+                        read_keys(planes_[p], readers[p], rows.subspan(first, count), &keys[p * count]);
                       }
                       std::array<int32_t, kMostWalkers> leaves;
                       const size_t together = kMostWalkers / count;

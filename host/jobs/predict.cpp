@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "data/convert.hpp"
@@ -19,8 +20,10 @@ std::vector<Names> keys_for(const Model& model, const PredictOptions& options, s
 }
 
 void require_columns(const Table& table, const Model& model, size_t joins) {
+  std::unordered_set<std::string_view> present;
+  for (const Column& column : table.columns) present.insert(column.name);
   for (const Column& field : model.schema) {
-    if (table.find(field.name) != nullptr) continue;
+    if (present.contains(field.name)) continue;
     if (joins >= model.join_keys.size()) table.at(field.name);
     throw InputError("{} has no column '{}'; the model was trained with {} --join, and is given {}", table.source,
                      field.name, model.join_keys.size(), joins);
@@ -56,7 +59,7 @@ std::vector<double> fold_contributions(const Context& context, const FoldModel& 
   for (Column& column : set.columns) column = context.backend().download(column);
   Average average;
   for (const Forest& forest : fold.forests) {
-    average.add(shap_values(forest, input_readers(forest, set.columns, set.rows.size()), set.rows));
+    average.add(shap_values(forest, column_readers(forest, set.columns, set.rows.size()), set.rows));
   }
   return average.take();
 }

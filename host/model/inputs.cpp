@@ -86,13 +86,17 @@ void InputReader::read(std::span<const uint32_t> rows, double* values, size_t st
   }
 }
 
-std::vector<InputReader> input_readers(const Forest& forest, std::span<const Column> columns, size_t reads) {
+ReaderOf column_readers(const Forest& forest, std::span<const Column> columns, size_t reads) {
   check_columns(forest, columns);
+  return [&forest, columns, reads](size_t i) {
+    return InputReader(forest.inputs[i], columns[i].view, columns[i].dictionary.get(), reads);
+  };
+}
+
+std::vector<InputReader> all_readers(const Forest& forest, const ReaderOf& reader_of) {
   std::vector<InputReader> readers;
-  readers.reserve(columns.size());
-  for (size_t i = 0; i < columns.size(); ++i) {
-    readers.emplace_back(forest.inputs[i], columns[i].view, columns[i].dictionary.get(), reads);
-  }
+  readers.reserve(forest.inputs.size());
+  for (size_t i = 0; i < forest.inputs.size(); ++i) readers.push_back(reader_of(i));
   return readers;
 }
 

@@ -2,6 +2,7 @@
 // forest's Input.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -33,8 +34,14 @@ class InputReader {
   std::vector<double> matched_;  // The index of each word, or of each whole number from 0 to the highest category.
 };
 
-/// A reader for each input, after check_columns().
-std::vector<InputReader> input_readers(const Forest& forest, std::span<const Column> columns, size_t reads);
+/// Makes the reader of an input. Trees over thousands of inputs may need few of them.
+using ReaderOf = std::function<InputReader(size_t input)>;
+
+/// After check_columns(). It refers to the forest and the columns.
+ReaderOf column_readers(const Forest& forest, std::span<const Column> columns, size_t reads);
+
+/// A reader for each input.
+std::vector<InputReader> all_readers(const Forest& forest, const ReaderOf& reader_of);
 
 /// The values of some rows, [row][input].
 std::vector<double> read_rows(std::span<const InputReader> readers, std::span<const uint32_t> rows);

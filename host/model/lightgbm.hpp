@@ -12,16 +12,14 @@ namespace foldboost {
 /// LightGBM takes only small whole numbers as categories, and forbids some characters in names. Any other input is
 /// *coded*: the exported model takes a category's position in a list. Those lists are in the model too, where
 /// LightGBM applies them by itself to the category columns of a pandas frame.
-struct LightGbmExport {
-  std::string model;
-
-  /// JSON: "inputs", our names in the model's order; "names", from each name that had to change to its new one; and
-  /// "categories", from each coded input's name to its list.
-  std::string maps;
-};
+inline constexpr uint32_t kUsualCodeLimit = 1U << 16;
 
 /// A split takes a bit for every number up to its highest category, so numbers from `code_limit` on are coded.
-LightGbmExport to_lightgbm(const Forest& forest, uint32_t code_limit = 1U << 16);
+std::string to_lightgbm(const Forest& forest, uint32_t code_limit = kUsualCodeLimit);
+
+/// JSON that goes with that model: "inputs", our names in its order; "names", from each name that had to change to its
+/// new one; and "categories", from each coded input's name to its list.
+std::string lightgbm_maps(const Forest& forest, uint32_t code_limit = kUsualCodeLimit);
 
 /// The forest in a text model, whose categories are LightGBM's codes. A damaged file, or one with a feature that we
 /// lack, is an InputError.

@@ -17,19 +17,19 @@ using Json = nlohmann::ordered_json;
 std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
 
 bool is_forbidden(char letter) {
-  return static_cast<unsigned char>(letter) <= ' ' || std::string_view(R"(",:[]{})").find(letter) != std::string::npos;
+  return static_cast<unsigned char>(letter) <= ' ' || std::ranges::count(std::string_view(R"(",:[]{})"), letter) != 0;
 }
 
 /// Names that LightGBM allows stay as they are. The others get underscores, and a number if that makes them clash.
 std::vector<std::string> allowed_names(std::span<const Input> inputs) {
-  std::set<std::string> taken{""};
-  for (const Input& input : inputs) taken.insert(input.name);
-  std::vector<std::string> names;
-  for (const Input& input : inputs) {
-    std::string stem = input.name;
-    std::ranges::replace_if(stem, is_forbidden, '_');
-    std::string& name = names.emplace_back(stem);
-    if (name == input.name && !name.empty()) continue;
+  std::vector<std::string> names(inputs.size());
+  std::ranges::transform(inputs, names.begin(), &Input::name);
+  std::set<std::string> taken;
+  for (std::string& name : names) {
+    if (!name.empty() && std::ranges::none_of(name, is_forbidden)) continue;
+    if (taken.insert("").second) taken.insert(names.begin(), names.end());
+    std::ranges::replace_if(name, is_forbidden, '_');
+    const std::string stem = name;
     for (int number = 2; !taken.insert(name).second; ++number) name = fmt::format("{}_{}", stem, number);
   }
   return names;
@@ -126,20 +126,18 @@ std::string objective_line(const LossSettings& loss) {
 
 }  // namespace
 
-LightGbmExport to_lightgbm(const Forest& forest, uint32_t code_limit) {
+std::string to_lightgbm(const Forest& forest, uint32_t code_limit) {
   const std::vector<std::string> names = allowed_names(forest.inputs);
   std::vector<Codes> codes;
+  codes.reserve(names.size());
   std::vector<std::string> infos;
-  Json maps{{"inputs", Json::array()}, {"names", Json::object()}, {"categories", Json::object()}};
   Json lists;
   for (size_t i = 0; i < names.size(); ++i) {
     const Input& input = forest.inputs[i];
     const Codes& code = codes.emplace_back(codes_of(input, code_limit));
     infos.emplace_back(input.kind == InputKind::kNumber ? "[-inf:inf]" : "-1");
     for (const uint32_t number : code.of_index) infos.back() += fmt::format(":{}", number);
-    maps["inputs"].push_back(input.name);
-    if (names[i] != input.name) maps["names"][input.name] = names[i];
-    if (!code.list.is_null()) lists.push_back(maps["categories"][input.name] = code.list);
+    if (!code.list.is_null()) lists.push_back(code.list);
   }
 
   std::string text = fmt::format(
@@ -151,7 +149,19 @@ LightGbmExport to_lightgbm(const Forest& forest, uint32_t code_limit) {
   // The shap package reads the objective from these parameters, and assumes regression without them.
   text += fmt::format("\nparameters:\n[objective: {}]\n[num_class: {}]\n\nend of parameters\n\npandas_categorical:{}\n",
                       name_of(forest.loss.objective), forest.outputs(), dump(lists, -1));
-  return {std::move(text), dump(maps, 2) + "\n"};
+  return text;
+}
+
+std::string lightgbm_maps(const Forest& forest, uint32_t code_limit) {
+  const std::vector<std::string> names = allowed_names(forest.inputs);
+  Json maps{{"inputs", Json::array()}, {"names", Json::object()}, {"categories", Json::object()}};
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Input& input = forest.inputs[i];
+    maps["inputs"].push_back(input.name);
+    if (names[i] != input.name) maps["names"][input.name] = names[i];
+    if (Json list = codes_of(input, code_limit).list; !list.is_null()) maps["categories"][input.name] = std::move(list);
+  }
+  return dump(maps, 2) + "\n";
 }
 
 }  // namespace foldboost

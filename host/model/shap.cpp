@@ -213,8 +213,9 @@ Batch next_batch(std::span<const Tree> trees, std::map<size_t, std::vector<Point
 
 }  // namespace
 
-std::vector<double> shap_values(const Forest& forest, std::span<const InputReader> readers,
-                                std::span<const uint32_t> rows, Rounds rounds) {
+std::vector<double> shap_values(const Forest& forest, const ReaderOf& reader_of, std::span<const uint32_t> rows,
+                                Rounds rounds) {
+  const std::vector<InputReader> readers = all_readers(forest, reader_of);
   const size_t inputs = readers.size();
   const size_t outputs = forest.outputs();
   std::vector<double> shap(rows.size() * outputs * (inputs + 1));

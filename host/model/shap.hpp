@@ -9,8 +9,8 @@
 namespace foldboost {
 
 /// Exact path-dependent SHAP values of the raw scores, [row][output][input], where one more input at the end holds the
-/// expected score. Takes a reader for each of the forest's inputs.
-std::vector<double> shap_values(const Forest& forest, std::span<const InputReader> readers,
-                                std::span<const uint32_t> rows, Rounds rounds = {});
+/// expected score.
+std::vector<double> shap_values(const Forest& forest, const ReaderOf& reader_of, std::span<const uint32_t> rows,
+                                Rounds rounds = {});
 
 }  // namespace foldboost

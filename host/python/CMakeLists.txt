@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(foldboost_python NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(foldboost_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(foldboost_python PRIVATE foldboost_jobs)
 target_compile_definitions(foldboost_python PRIVATE FOLDBOOST_VERSION="${PROJECT_VERSION}")
 

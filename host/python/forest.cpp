@@ -27,27 +27,25 @@ std::shared_ptr<Backend> backend_holding(const Cells& cells) {
   return device == kHost ? nullptr : open_device("cuda:" + std::to_string(device)).backend;
 }
 
-/// Returns work(readers, rows), with the cells on the host.
+/// Returns work(reader_of, rows), with the cells on the host.
 template <class Work>
 auto with_readers(const Forest& forest, const Cells& cells, const Work& work) {
   if (const auto* array = std::get_if<AnyArray>(&cells)) {
     const ArrayColumns columns(*array);
     if (columns.device != kHost || columns.count != forest.inputs.size())
       throw InputError("the array does not suit the model");
-    std::vector<InputReader> readers;
-    readers.reserve(columns.count);
-    for (size_t i = 0; i < columns.count; ++i) {
+    const ReaderOf reader_of = [&](size_t i) {
       if (forest.inputs[i].kind == InputKind::kText) throw InputError("an array holds no text");
-      readers.emplace_back(forest.inputs[i], columns[i], nullptr, columns.rows);
-    }
-    return work(readers, all_rows(columns.rows));
+      return InputReader(forest.inputs[i], columns[i], nullptr, columns.rows);
+    };
+    return work(reader_of, all_rows(columns.rows));
   }
   const Table& table = *std::get<0>(cells);
   std::vector<Column> downloaded;
   if (const auto backend = backend_holding(cells)) {
     for (const Column& column : table.columns) downloaded.push_back(backend->download(column));
   }
-  return work(input_readers(forest, downloaded.empty() ? table.columns : downloaded, table.rows()),
+  return work(column_readers(forest, downloaded.empty() ? table.columns : downloaded, table.rows()),
               all_rows(table.rows()));
 }
 
@@ -117,6 +115,7 @@ void bind_forest(nb::module_& module) {
   nb::class_<Forest>(module, "Forest")
       .def_prop_ro("outputs", &Forest::outputs)
       .def_prop_ro("rounds", &Forest::rounds)
+      .def_prop_ro("width", [](const Forest& forest) { return forest.inputs.size(); })
       .def_prop_ro("names", input_names)
       .def_prop_ro("objective", [](const Forest& forest) { return objective_name(forest.loss.objective); })
       .def("importance",
@@ -127,10 +126,8 @@ void bind_forest(nb::module_& module) {
       .def("cut", [](const Forest& forest, size_t first, size_t count) { return cut(forest, {first, count}); })
       .def_static("joined", joined, nb::call_guard<nb::gil_scoped_release>())
       .def("to_lightgbm",
-           [](const Forest& forest) {
-             LightGbmExport exported = unlocked(0, [&] { return to_lightgbm(forest, kLightGbmCodeLimit); });
-             return std::pair(std::move(exported.model), std::move(exported.maps));
-           })
+           [](const Forest& forest) { return unlocked(0, [&] { return to_lightgbm(forest, kLightGbmCodeLimit); }); })
+      .def("lightgbm_maps", [](const Forest& forest) { return lightgbm_maps(forest, kLightGbmCodeLimit); })
       .def_static("from_lightgbm",
                   [](const nb::bytes& bytes) {
                     const std::string_view text(bytes.c_str(), bytes.size());

@@ -119,7 +119,7 @@ std::vector<std::pair<std::string, bool>> metrics_of(const Params& params) {
   for (const Metric metric : params.metrics) {
     const int k = metric == Metric::kMapAtK ? params.loss.eval_at : params.loss.multi_error_top_k;
     const bool shows_k = metric == Metric::kMapAtK || (metric == Metric::kMultiError && k > 1);
-    metrics.emplace_back(metric_name(metric) + (shows_k ? "@" + std::to_string(k) : ""), higher_is_better(metric));
+    metrics.emplace_back(metric_name(metric) + (shows_k ? fmt::format("@{}", k) : ""), higher_is_better(metric));
   }
   return metrics;
 }

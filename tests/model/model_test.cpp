@@ -39,7 +39,7 @@ void expect_plain_routing(RandomForest& random, size_t count, Rounds rounds) {
       scores[row * forest.outputs() + t % forest.outputs()] += tree.leaf_values[leaves.back()];
     }
   }
-  const std::vector<InputReader> readers = input_readers(forest, set.columns, count);
+  const ReaderOf readers = column_readers(forest, set.columns, count);
   const cpu::Predictor predictor(forest, rounds);
   EXPECT_EQ(predictor.scores(readers, set.rows), scores);
   EXPECT_EQ(predictor.leaves(readers, set.rows), leaves);
@@ -161,7 +161,7 @@ TEST(Shap, EqualsShapleysDefinition) {
       const size_t outputs = random.forest.outputs();
       std::ranges::copy(shapley(random.forest, i % outputs, random.values(set, i / outputs)), back_inserter(expected));
     }
-    EXPECT_THAT(shap_values(random.forest, input_readers(random.forest, set.columns, 0), set.rows),
+    EXPECT_THAT(shap_values(random.forest, column_readers(random.forest, set.columns, 0), set.rows),
                 Pointwise(DoubleNear(1e-11), expected))
         << seed;
   }
@@ -195,7 +195,7 @@ TEST(ForestBytes, RoundTripKeepsEverything) {
   const Forest loaded = from_bytes(bytes);
   const RowSet set = random.rows(50);
   EXPECT_EQ(to_bytes(loaded), bytes);
-  EXPECT_EQ(to_lightgbm(loaded).model, to_lightgbm(random.forest).model);
+  EXPECT_EQ(to_lightgbm(loaded), to_lightgbm(random.forest));
   EXPECT_EQ(cpu::predict(loaded, set), cpu::predict(random.forest, set));
   for (size_t size = 0; size < bytes.size(); size += 7) EXPECT_THROW(from_bytes(bytes.substr(0, size)), InputError);
 }
@@ -211,7 +211,7 @@ TEST(LightGbm, RoundTripPredictsAlike) {
   for (const int rounds : {0, 4}) {
     RandomForest random(3, {.leaves = 30, .rounds = rounds, .outputs = 3});
     const RowSet set = random.rows(300);
-    EXPECT_EQ(cpu::predict(from_lightgbm(to_lightgbm(random.forest).model), coded(random.forest, set)),
+    EXPECT_EQ(cpu::predict(from_lightgbm(to_lightgbm(random.forest)), coded(random.forest, set)),
               cpu::predict(random.forest, set));
   }
 }
@@ -219,19 +219,20 @@ TEST(LightGbm, RoundTripPredictsAlike) {
 TEST(LightGbm, MapsForbiddenNamesAndCategories) {
   const Forest forest{.base_scores = {0},
                       .inputs = {{"a,b", InputKind::kNumberCategory, {-1, 2.5}}, {"a_b"}, {"a b"}, {""}, {"é<5"}}};
-  LightGbmExport exported = to_lightgbm(forest);
-  EXPECT_THAT(exported.model, HasSubstr("\nfeature_names=a_b_2 a_b a_b_3 _2 é<5\n"));
-  EXPECT_THAT(exported.model, HasSubstr("\npandas_categorical:[[-1.0,2.5]]\n"));
-  std::erase(exported.maps, '\n');
-  EXPECT_THAT(exported.maps, HasSubstr(R"("a,b": "a_b_2")"));
+  const std::string text = to_lightgbm(forest);
+  std::string maps = lightgbm_maps(forest);
+  EXPECT_THAT(text, HasSubstr("\nfeature_names=a_b_2 a_b a_b_3 _2 é<5\n"));
+  EXPECT_THAT(text, HasSubstr("\npandas_categorical:[[-1.0,2.5]]\n"));
+  std::erase(maps, '\n');
+  EXPECT_THAT(maps, HasSubstr(R"("a,b": "a_b_2")"));
 }
 
 TEST(Continued, PredictsTheSumOverDifferentCategories) {
   RandomForest first(4, {.leaves = 30});
   RandomForest second(5, {.leaves = 30});
   for (double& category : second.forest.inputs[0].categories) category += 1;
-  const Forest earlier = from_lightgbm(to_lightgbm(first.forest).model);
-  const Forest later = from_lightgbm(to_lightgbm(second.forest).model);
+  const Forest earlier = from_lightgbm(to_lightgbm(first.forest));
+  const Forest later = from_lightgbm(to_lightgbm(second.forest));
   const RowSet set = coded(first.forest, first.rows(200));
   std::vector<double> sum = cpu::predict(earlier, set);
   std::ranges::transform(sum, cpu::predict(later, set), sum.begin(), std::plus());
@@ -252,7 +253,7 @@ void exercise(const Forest& forest) {
   importance(forest);
   from_bytes(to_bytes(forest));
   to_lightgbm(forest);
-  shap_values(forest, input_readers(forest, set.columns, 0), std::span(set.rows).first(2));
+  shap_values(forest, column_readers(forest, set.columns, 0), std::span(set.rows).first(2));
 }
 
 void fuzz(const std::string& intact, Forest (*load)(std::string_view), std::span<const std::string> pieces) {
@@ -283,7 +284,7 @@ TEST(Damage, ToBytesIsRefusedOrHarmless) {
 
 TEST(Damage, ToTextIsRefusedOrHarmless) {
   const std::vector<std::string> pieces{"0", "1", "2", "9", "-", " ", "\n", "", "nan", "1e99", "2147483647", "Tree="};
-  fuzz(to_lightgbm(RandomForest(7, {.leaves = 5, .distinct = 4}).forest).model, from_lightgbm, pieces);
+  fuzz(to_lightgbm(RandomForest(7, {.leaves = 5, .distinct = 4}).forest), from_lightgbm, pieces);
 }
 
 }  // namespace

@@ -81,6 +81,23 @@ def test_arrays_and_frames_are_not_copied():
         assert peak < x.nbytes / 4
 
 
+def test_only_a_sparse_matrixs_large_values_take_more_than_a_byte():
+    rng = np.random.default_rng(0)
+    flags = sparse.random(20_000, 500, 0.01, random_state=0, data_rvs=np.ones)
+    others = rng.choice([0, 0, -128, 0.5, 300, np.nan, np.inf], (20_000, 2))
+    x = sparse.hstack([flags, sparse.csr_matrix((20_000, 500)), others, np.full((20_000, 1), -128.0)], format="csr")
+    dense = x.toarray()
+    y = dense[:, :9].sum(axis=1) + np.tanh(np.nan_to_num(others[:, 0], nan=0.2))
+    tracemalloc.start()
+    model = fitted(x, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < dense.nbytes / 8
+    assert model.model_to_string() == fitted(dense, y).model_to_string()
+    np.testing.assert_array_equal(model.predict(x), model.predict(dense))
+    np.testing.assert_array_equal(*(model.predict(each[:2000], pred_contrib=True) for each in (x, dense)))
+
+
 def overwrite(data):
     if isinstance(data, pd.DataFrame):
         data.iloc[:, 0] = 0.0

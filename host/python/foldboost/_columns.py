@@ -125,15 +125,6 @@ def column_of(array: Array) -> Column:
     return _shared(_readable(array))
 
 
-def _dense(sparse: Data) -> Array:
-    """Absent cells are zeros, as in LightGBM. Flags and small counts take a byte each."""
-    sparse = sparse.tocsc()
-    fits_byte = np.all(np.abs(sparse.data) <= np.iinfo(np.int8).max) and np.all(sparse.data % 1 == 0)
-    if fits_byte and sparse.has_canonical_format:
-        sparse = sparse.astype(np.int8)
-    return np.asarray(sparse.toarray(order="F"))
-
-
 def _device_floats(array: Data) -> Data:
     if str(array.dtype).endswith(("float32", "float64")):
         return array
@@ -141,11 +132,11 @@ def _device_floats(array: Data) -> Data:
 
 
 def matrix_of(data: Data) -> Data:
-    """Anything but a frame, as an array that the engine can read."""
+    """Anything but a frame, as an array that the engine can read. A sparse matrix stays as it is."""
     if type(data) is np.ndarray:
         array = _readable(data)
     elif is_sparse(data):
-        array = _readable(_dense(data))
+        array = data
     elif is_on_device(data):
         array = _device_floats(data)
     elif isinstance(data, np.ma.MaskedArray):

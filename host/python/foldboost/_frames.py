@@ -97,5 +97,5 @@ def with_new_columns(data: Data, table: Table) -> Any:
 def to_matrix(table: Table, names: list[str]) -> Array:
     """Those columns of predictions, or a vector if there is one."""
     columns = dict(zip(table.names, table.columns, strict=True))
-    matrix = np.stack([columns[name].cells() for name in names], axis=1, dtype=np.float64)
-    return matrix[:, 0] if len(names) == 1 else matrix
+    cells = [columns[name].cells() for name in names]
+    return np.array(cells[0], np.float64) if len(names) == 1 else np.stack(cells, axis=1, dtype=np.float64)

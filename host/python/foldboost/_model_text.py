@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+import numpy as np
+
 from foldboost._columns import Array
 from foldboost._native import Forest, InputError
 from foldboost._schema import Schema
@@ -27,21 +29,25 @@ def importance_of(forest: Forest, importance_type: str, rounds: int) -> Array:
 def _with_importance(text: str, values: Array) -> str:
     """Lists the inputs that are used, as LightGBM does: in whole numbers, and the greatest first."""
     names = text.partition("\nfeature_names=")[2].partition("\n")[0].split(" ")
-    ranked = sorted(zip(names, map(int, values), strict=True), key=lambda pair: -pair[1])
-    lines = "".join(f"{name}={value}\n" for name, value in ranked if value > 0)
+    whole = np.trunc(values)
+    ranked = np.argsort(-whole, kind="stable")[: np.count_nonzero(whole > 0)]
+    lines = "".join(
+        f"{names[i]}={int(value)}\n" for i, value in zip(ranked.tolist(), whole[ranked].tolist(), strict=True)
+    )
     return text.replace(_END_OF_TREES, f"{_END_OF_TREES}\nfeature_importances:\n{lines}", 1)
 
 
 def write_model(forest: Forest, schema: Schema, levels: list[list[Any]], importance_type: str) -> str:
-    text, maps = forest.to_lightgbm()
-    for name in json.loads(maps)["categories"]:
+    text, _, coded = forest.to_lightgbm().rpartition(_LEVELS)
+    if json.loads(coded):
+        name = next(iter(json.loads(forest.lightgbm_maps())["categories"]))
         raise InputError(
             f"LightGBM's format cannot hold the categories of '{name}', which are not all whole numbers from 0 to "
             "2^31; train on it as a pandas category, or pickle the model"
         )
     text = _with_importance(text, importance_of(forest, importance_type, forest.rounds))
     columns = {"names": schema.names, "sources": schema.sources, "levels": sorted(schema.levels)}
-    return f"{text.rpartition(_LEVELS)[0]}{_SCHEMA}{json.dumps(columns)}\n{_LEVELS}{json.dumps(levels)}\n"
+    return f"{text}{_SCHEMA}{json.dumps(columns)}\n{_LEVELS}{json.dumps(levels)}\n"
 
 
 def read_model(text: str) -> tuple[Forest, Schema]:
@@ -59,7 +65,7 @@ def read_model(text: str) -> tuple[Forest, Schema]:
             schema = Schema(_checked(columns["names"], str), _checked(columns["sources"], str), placed)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(f"the model is damaged: its columns' description cannot be read ({error})") from error
-    if not len(schema.names) == len(schema.sources) == len(forest.names):
+    if not len(schema.names) == len(schema.sources) == forest.width:
         raise InputError("the model is damaged: it has the wrong number of names")
     return forest, schema
 
@@ -70,6 +76,6 @@ def _json_after(key: str, text: str) -> Any:
 
 
 def _checked(items: Any, kind: Any) -> list[Any]:
-    if not isinstance(items, list) or not all(isinstance(item, kind) for item in items):
+    if not isinstance(items, list) or not all(issubclass(each, kind) for each in set(map(type, items))):
         raise TypeError("a list holds a value of the wrong type")
     return items

@@ -12,8 +12,20 @@ from typing import Any
 import numpy as np
 
 from foldboost import _native
-from foldboost._columns import Array, Data, Frame, Labelled, column_of, few_numbers, frame_of, is_frame, matrix_of
+from foldboost._columns import (
+    Array,
+    Data,
+    Frame,
+    Labelled,
+    column_of,
+    few_numbers,
+    frame_of,
+    is_frame,
+    is_sparse,
+    matrix_of,
+)
 from foldboost._native import Column, InputError, Table
+from foldboost._sparse import sparse_table
 
 _FORBIDDEN_IN_LIGHTGBM = re.compile(r'[\x00- ",:\[\]{}]')
 
@@ -34,13 +46,17 @@ class Schema:
     def cells(self, data: Data) -> Table | Array:
         """The inputs, matched by name if both the data and the model have names, and otherwise by position."""
         if type(data) is np.ndarray or not is_frame(data):
-            matrix = matrix_of(data)
-            self._check_width(matrix.shape[1])
-            return matrix if isinstance(matrix, np.ndarray) else Table.from_array(matrix)
+            matrix = self.matrix(data)
+            return matrix if isinstance(matrix, np.ndarray) else _table_of(matrix)
         if not (self.levels or self.unplaced) and (numbers := few_numbers(data)):
             names, matrix = numbers
             return self.cells(matrix if names == self.sources else matrix[:, self._positions(names)])
         return self.encode(self.select(frame_of(data)))
+
+    def matrix(self, data: Data) -> Data:
+        matrix = matrix_of(data)
+        self._check_width(matrix.shape[1])
+        return matrix
 
     def table(self, data: Data) -> Table:
         cells = self.cells(data)
@@ -81,6 +97,10 @@ class Schema:
         missing = next(name for name in self.sources if name not in known)
         spare = sorted(set(given) - set(self.sources))
         raise InputError(f"the data has no column '{missing}'{_native.suggestion(missing, spare)}")
+
+
+def _table_of(matrix: Data) -> Table:
+    return sparse_table(matrix) if is_sparse(matrix) else Table.from_array(matrix)
 
 
 def _encode(column: Column | Labelled, levels: list[Any] | None, name: str) -> Column:
@@ -125,7 +145,7 @@ def training_inputs(data: Data, names: Any, categorical: Any, earlier: Schema | 
         columns = earlier.select(frame) if earlier else [frame.read(i) for i in range(len(frame.names))]
         sources = frame.names
     else:
-        columns = list((earlier.table(data) if earlier else Table.from_array(matrix_of(data))).columns)
+        columns = list((earlier.table(data) if earlier else _table_of(matrix_of(data))).columns)
         sources = default_names(len(columns)) if _is_auto(names) else [str(name) for name in names]
     if not columns:
         raise InputError("the data has no columns")

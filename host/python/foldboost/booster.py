@@ -19,10 +19,9 @@ from foldboost._model_text import importance_of, read_model, write_model
 from foldboost._native import Forest, InputError, Predictor, Table
 from foldboost._params import canonical, parse
 from foldboost._schema import Schema
+from foldboost._sparse import sparse_blocks
 from foldboost.callback import EvalResult
 from foldboost.dataset import Dataset
-
-_SPARSE_CELLS_AT_ONCE = 1 << 24
 
 
 def _predicting_threads(params: Mapping[str, Any], default: int) -> int:
@@ -127,8 +126,7 @@ class Booster:
 
         predictor = self._predictor(forest, first, count)
 
-        def run(part: Data) -> Array:
-            cells = self._schema.cells(part)
+        def run(cells: Table | Array) -> Array:
             rows = cells.rows if isinstance(cells, Table) else len(cells)
             try:
                 if pred_leaf:
@@ -141,9 +139,9 @@ class Booster:
             return scores if width == 1 else scores.reshape(rows, width)
 
         if not is_sparse(data):
-            return run(data)
-        rows, step = data.tocsr(), _SPARSE_CELLS_AT_ONCE // max(data.shape[-1], 1) + 1
-        return np.concatenate([run(rows[i : i + step]) for i in range(0, max(rows.shape[0], 1), step)])
+            return run(self._schema.cells(data))
+        blocks = sparse_blocks(self._schema.matrix(data), lambda: importance_of(forest, "split", ALL_ROUNDS) > 0)
+        return np.concatenate([run(block) for block in blocks])
 
     def feature_importance(self, importance_type: str = "split", iteration: int | None = None) -> Array:
         """For each input, its number of splits or, for "gain", their total gain."""

@@ -85,10 +85,14 @@ class Model:
     def save(self, path: FilePath) -> None:
         self._native.save(path)
 
+    @cached_property
+    def _needed(self) -> frozenset[str]:
+        return frozenset(self.columns)
+
     def _run(
         self, data: Data, fold: int | None, contributions: bool, join: Data, on: Any, device: str, threads: int | None
     ) -> Table:
-        needed = set(self.columns)
+        needed = self._needed
         joins = [job_table(each, "join", needed) for each in listed(join)]
         rows = _native.Source(job_table(data, "the data", needed), joins)
         params = canonical({"device": device, "num_threads": threads})
