@@ -125,6 +125,26 @@ def test_the_data_may_be_reused_once_its_dataset_is_constructed(form):
     np.testing.assert_array_equal(booster.predict(x), expected.predict(x))
 
 
+@pytest.mark.parametrize("form", [*FORMS.values(), memoryview], ids=[*FORMS, "memoryview"])
+def test_any_form_can_be_constructed(form):
+    x, y = matrix(rows=300)
+    model = fb.train(PARAMS, fb.Dataset(form(x), y).construct(), 5)
+    np.testing.assert_array_equal(model.predict(x), fitted(x, y).predict(x))
+
+
+def test_a_booster_that_is_still_training_goes_over_to_the_copy():
+    def trained(after_construct):
+        x, y = matrix(rows=700)
+        training = fb.Dataset(x, y)
+        booster = fb.train(PARAMS, training, 2, keep_training_booster=True)
+        training.construct()
+        after_construct(x)
+        booster.update()
+        return booster.model_to_string()
+
+    assert trained(overwrite) == trained(len)
+
+
 @pytest.mark.parametrize("order", "CF")
 def test_data_that_changes_after_training_is_never_trained_on(order):
     x, y = matrix(rows=700)

@@ -47,7 +47,8 @@ class Fits:
         self.params = params
         self.parsed = parse(params)
         self.fits = fits
-        self.inputs = fits[0].sets[0]._inputs(params, earlier_schema)
+        self._earlier_schema = earlier_schema
+        self._read_inputs()
         self.set_names: list[str] = ["training"]
         self.score_training = False
         self.are_folds = False
@@ -55,6 +56,10 @@ class Fits:
         self._batch: _native.Batch | None = None
         self._batch_begin = self._batch_end = self.round
         self._metrics = self.parsed.metrics
+
+    def _read_inputs(self) -> None:
+        training = self.fits[0].sets[0]
+        self._data, self.inputs = training.data, training._inputs(self.params, self._earlier_schema)
 
     def change(self, params: dict[str, Any]) -> None:
         """Ends the batch, so that the next round takes these parameters and any sets that are added."""
@@ -108,6 +113,8 @@ class Fits:
 
     def batch(self, least_rounds: int = 1) -> _native.Batch:
         if self._batch is None:
+            if self._data is not self.fits[0].sets[0].data:  # A copy has been taken, and the caller may change theirs.
+                self._read_inputs()
             rounds = max(self.parsed.num_iterations, least_rounds)
             # Callbacks decide when to stop, since they may watch any set, the mean of the folds or the caller's metric.
             params = parse({**self.params, "num_iterations": rounds, "early_stopping_round": 0})

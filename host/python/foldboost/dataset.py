@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldboost._columns import Data, float_array, is_frame
+from foldboost._columns import Data, float_array, is_frame, matrix_of
 from foldboost._frames import library_of
 from foldboost._native import InputError, Table
 from foldboost._params import canonical
@@ -41,8 +41,9 @@ class _Source:
         if self._is_copy:
             return
         self._check_unchanged(threads)
-        if not is_frame(self.data) or library_of(self.data) != "pyarrow":  # Arrow's tables never change.
-            self.data, self.kept = copy.deepcopy(self.data), {}
+        data = self.data if is_frame(self.data) else matrix_of(self.data)
+        if not is_frame(data) or library_of(data) != "pyarrow":  # Arrow's tables never change.
+            self.data, self.kept = copy.deepcopy(data), {}
         self._is_copy, self._watched = True, None
 
     def _check_unchanged(self, threads: int) -> None:
