@@ -3,36 +3,78 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
+
+#include "base/parallel.hpp"
 
 namespace foldboost {
 
-/// Sorts by key_of(item), not stably. `spare` has room for as many items.
+inline constexpr int kMostDigitBits = 11;  // The counters, and a cache line for each, then fit in the L2 cache.
+
+template <class T, class KeyOf>
+void insertion_sort(std::span<T> items, const KeyOf& key_of) {
+  for (size_t next = 1; next < items.size(); ++next) {
+    const T item = items[next];
+    size_t at = next;
+    for (; at > 0 && key_of(item) < key_of(items[at - 1]); --at) items[at] = items[at - 1];
+    items[at] = item;
+  }
+}
+
+/// The bits in which some item's key differs from `key`.
+template <class T, class KeyOf>
+uint64_t differing_bits(std::span<T> items, uint64_t key, const KeyOf& key_of) {
+  uint64_t differing = 0;
+  for (const T& item : items) differing |= key_of(item) ^ key;
+  return differing;
+}
+
+/// Some bits of a key, and the two halves of a counting pass by them.
+template <class KeyOf>
+struct Digit {
+  KeyOf key_of;
+  int shift;
+  uint32_t mask;
+
+  // These take a copy of the digit, which no store can then change.
+  template <class T>
+  friend void count_items(Digit digit, std::span<T> items, uint32_t* counts) {
+    for (const T& item : items) ++counts[digit.key_of(item) >> digit.shift & digit.mask];
+  }
+
+  template <class T>
+  friend void deal_items(Digit digit, std::span<T> items, uint32_t* next, T* to) {
+    for (const T& item : items) to[next[digit.key_of(item) >> digit.shift & digit.mask]++] = item;
+  }
+};
+
+/// Sorts stably by key_of(item), on this thread. `spare` has room for as many items.
 /// Three counting passes over the highest bits that differ settle nearly all items; the rest are sorted again.
 template <class T, class KeyOf>
 void radix_sort(std::span<T> items, T* spare, const KeyOf& key_of) {  // NOLINT(misc-no-recursion): at most 3 deep
-  constexpr size_t kFewItems = 96;
+  constexpr size_t kFewItems = 64;
   constexpr int kPasses = 3;
-  constexpr int kMostBits = 11;
-  if (items.size() <= kFewItems) return std::ranges::sort(items, {}, key_of), void();
-  uint64_t differing = 0;
-  for (const T& item : items) differing |= key_of(item) ^ key_of(items[0]);
+  if (items.size() <= kFewItems) return insertion_sort(items, key_of);
+  const uint64_t differing = differing_bits(items, key_of(items[0]), key_of);
   if (differing == 0) return;
 
-  const int bits = items.size() < 8192 ? 8 : kMostBits;
+  const int bits = std::clamp(static_cast<int>(std::bit_width(items.size() / 8)), 8, kMostDigitBits);
   const uint32_t mask = (1U << bits) - 1;
   const int lowest = std::max(static_cast<int>(std::bit_width(differing)) - kPasses * bits, 0);
   T* from = items.data();
   for (int shift = lowest; shift < lowest + kPasses * bits; shift += bits) {
     if ((differing >> shift & mask) == 0) continue;
-    std::array<uint32_t, 1U << kMostBits> next;
+    const Digit<KeyOf> digit{key_of, shift, mask};
+    std::array<uint32_t, 1U << kMostDigitBits> next;
     std::fill_n(next.begin(), mask + 1, 0);
-    for (size_t i = 0; i < items.size(); ++i) ++next[key_of(from[i]) >> shift & mask];
-    for (uint32_t digit = 0, sum = 0; digit <= mask; ++digit) sum += std::exchange(next[digit], sum);
-    for (size_t i = 0; i < items.size(); ++i) spare[next[key_of(from[i]) >> shift & mask]++] = from[i];
+    count_items(digit, std::span(from, items.size()), next.data());
+    for (uint32_t value = 0, sum = 0; value <= mask; ++value) sum += std::exchange(next[value], sum);
+    deal_items(digit, std::span(from, items.size()), next.data(), spare);
     std::swap(from, spare);
   }
   if (from != items.data()) {
@@ -48,6 +90,44 @@ void radix_sort(std::span<T> items, T* spare, const KeyOf& key_of) {  // NOLINT(
 
 inline void radix_sort(std::span<uint64_t> keys, uint64_t* spare) {
   radix_sort(keys, spare, [](uint64_t key) { return key; });
+}
+
+/// The same on all threads. A long list is dealt by its highest bits into buckets, which are sorted apart, each within
+/// a cache.
+template <class T, class KeyOf>
+void parallel_sort(std::span<T> items, T* spare, const KeyOf& key_of) {  // NOLINT(misc-no-recursion): bits run out
+  constexpr size_t kItemsPerTask = 32768;
+  constexpr size_t kItemsPerBucket = 4096;
+  constexpr size_t kMostInCache = size_t{1} << 20;  // Up to here, buckets pay only if other threads take some.
+  if (std::ranges::is_sorted(items, {}, key_of)) return;
+  const size_t tasks = std::min(items.size() / kItemsPerTask, 2 * static_cast<size_t>(thread_count()));
+  if (tasks < 2 || (items.size() <= kMostInCache && idle_threads() == 0)) return radix_sort(items, spare, key_of);
+  const auto part = [&](size_t task) {
+    return items.first(items.size() * (task + 1) / tasks).subspan(items.size() * task / tasks);
+  };
+
+  std::atomic<uint64_t> differing = 0;
+  parallel_for(tasks, [&](size_t task) { differing |= differing_bits(part(task), key_of(items[0]), key_of); });
+  const auto width = static_cast<int>(std::bit_width(differing.load()));
+  const int enough = std::min(static_cast<int>(std::bit_width(items.size() / kItemsPerBucket)), kMostDigitBits);
+  const int bits = width <= kMostDigitBits ? width : enough;
+  const size_t buckets = size_t{1} << bits;
+  const Digit<KeyOf> digit{key_of, width - bits, static_cast<uint32_t>(buckets - 1)};
+
+  const size_t pitch = buckets + 16;          // No two tasks count in one cache line.
+  std::vector<uint32_t> next(tasks * pitch);  // [task][bucket]
+  parallel_for(tasks, [&](size_t task) { count_items(digit, part(task), &next[task * pitch]); });
+  std::vector<uint32_t> starts(buckets + 1);
+  for (size_t bucket = 0; bucket < buckets; ++bucket) {
+    uint32_t& sum = starts[bucket + 1] = starts[bucket];
+    for (size_t task = 0; task < tasks; ++task) sum += std::exchange(next[task * pitch + bucket], sum);
+  }
+  parallel_for(tasks, [&](size_t task) { deal_items(digit, part(task), &next[task * pitch], spare); });
+  parallel_for(buckets, [&](size_t bucket) {  // NOLINT(misc-no-recursion)
+    const std::span own(spare + starts[bucket], spare + starts[bucket + 1]);
+    if (digit.shift > 0) parallel_sort(own, items.data() + starts[bucket], key_of);
+    std::ranges::copy(own, items.data() + starts[bucket]);
+  });
 }
 
 inline constexpr size_t kSearchLanes = 8;

@@ -2,57 +2,21 @@
 
 #include <cmath>
 #include <memory>
-#include <numeric>
 
-#include "base/parallel.hpp"
 #include "base/simd.hpp"
 #include "base/sort.hpp"
 
 namespace foldboost {
 namespace {
 
-constexpr size_t kItemsPerTask = 16384;
-constexpr size_t kMostBuckets = 64;
-constexpr size_t kSamplesPerBucket = 8;
 constexpr size_t kStepsPerKey = 2;
 constexpr size_t kLookupsPerStep = 16;
 constexpr size_t kMostSteps = size_t{1} << 30;
 constexpr uint32_t kKeysAtOnce = 4;
 
-/// A long list is first dealt into buckets of about equal size, which threads sort apart, each within its cache.
 template <class T, class KeyOf>
 void sort_items(std::vector<T>& items, const KeyOf& key_of) {
-  const auto spare = std::make_unique_for_overwrite<T[]>(items.size());
-  const size_t tasks = ceil_div(items.size(), kItemsPerTask);
-  if (tasks < 3 || idle_threads() == 0) return radix_sort(std::span(items), spare.get(), key_of);
-
-  const size_t buckets = std::min(std::bit_ceil(tasks), kMostBuckets);
-  std::vector<uint64_t> edges(buckets * kSamplesPerBucket);
-  for (size_t i = 0; i < edges.size(); ++i) edges[i] = key_of(items[i * items.size() / edges.size()]);
-  std::ranges::sort(edges);
-  for (size_t i = 1; i < buckets; ++i) edges[i - 1] = edges[i * kSamplesPerBucket];
-
-  std::vector<uint8_t> homes(items.size());
-  std::vector<size_t> starts(buckets * tasks + 1);  // [bucket][task]
-  parallel_ranges(items.size(), kItemsPerTask, [&](size_t begin, size_t end) {
-    std::array<size_t, kMostBuckets> counts{};
-    for (size_t i = begin; i < end; ++i) ++counts[homes[i] = count_below(edges.data(), buckets - 1, key_of(items[i]))];
-    for (size_t bucket = 0; bucket < buckets; ++bucket)
-      starts[bucket * tasks + begin / kItemsPerTask + 1] = counts[bucket];
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  parallel_ranges(items.size(), kItemsPerTask, [&](size_t begin, size_t end) {
-    std::array<T*, kMostBuckets> next;
-    for (size_t bucket = 0; bucket < buckets; ++bucket)
-      next[bucket] = spare.get() + starts[bucket * tasks + begin / kItemsPerTask];
-    for (size_t i = begin; i < end; ++i) *next[homes[i]]++ = items[i];
-  });
-  parallel_for(buckets, [&](size_t bucket) {
-    const size_t begin = starts[bucket * tasks];
-    const std::span own(spare.get() + begin, spare.get() + starts[(bucket + 1) * tasks]);
-    radix_sort(own, items.data() + begin, key_of);
-    std::ranges::copy(own, items.data() + begin);
-  });
+  parallel_sort(std::span(items), std::make_unique_for_overwrite<T[]>(items.size()).get(), key_of);
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ TEST(Parallel, WorksInAForkedChild) {
 
 TEST(Sort, AgreesWithTheStandardSort) {
   std::mt19937_64 random(1);
-  for (const size_t size : {0, 1, 96, 97, 5000, 40'000}) {
+  for (const size_t size : {0, 1, 64, 65, 5000, 40'000}) {
     for (const uint64_t mask : {0ULL, 7ULL, 0xFFFF000000ULL, 0x80000000000FFFFFULL, ~0ULL}) {
       std::vector<uint64_t> keys(size);
       for (uint64_t& key : keys) key = (random() & mask) ^ 0x1234;
@@ -55,6 +55,22 @@ TEST(Sort, AgreesWithTheStandardSort) {
       std::ranges::sort(expected);
       radix_sort(keys, std::vector<uint64_t>(size).data());
       ASSERT_EQ(keys, expected) << size << " keys under mask " << mask;
+    }
+  }
+}
+
+TEST(Sort, KeepsEqualKeysInOrderOnAnyThreads) {
+  using Item = std::pair<uint64_t, size_t>;
+  std::mt19937_64 random(2);
+  for (const size_t size : {0, 50, 3000, 150'000, 1'100'000}) {
+    for (const uint64_t mask : {0ULL, 0x7FULL, 0x8000000000F0F0F0ULL, ~0ULL}) {
+      std::vector<Item> items(size);
+      for (size_t i = 0; i < size; ++i) items[i] = {(random() & mask) >> (i % 8 == 0 ? 0 : 40), i};
+      std::vector<Item> expected = items;
+      std::ranges::sort(expected);
+      const ThreadScope scope(3);
+      parallel_sort(std::span(items), std::vector<Item>(size).data(), [](const Item& item) { return item.first; });
+      ASSERT_TRUE(items == expected) << size << " keys under mask " << mask;
     }
   }
 }
