@@ -67,22 +67,18 @@ std::shared_ptr<const Dictionary> share_dictionary(Compute& compute, std::span<C
   return shared;
 }
 
-Occupied occupied(Compute& compute, const Groups& groups) {
+Column first_rows(Compute& compute, const Groups& groups) {
   const Column held = compute.download(compute.as_column(groups.starts));
   const auto* starts = static_cast<const int32_t*>(held.view.data);
-  std::vector<int32_t> ids;
   std::vector<int32_t> positions;
   for (size_t group = 0; group < groups.count(); ++group) {
-    if (starts[group] == starts[group + 1]) continue;
-    ids.push_back(static_cast<int32_t>(group));
-    positions.push_back(starts[group]);
+    if (starts[group] != starts[group + 1]) positions.push_back(starts[group]);
   }
-  return {compute.upload(make_column("", std::move(ids))),
-          compute.gather(compute.as_column(groups.order), compute.upload(make_column("", std::move(positions))))};
+  return compute.gather(compute.as_column(groups.order), compute.upload(make_column("", std::move(positions))));
 }
 
 Column spell_key(Compute& compute, const Groups& groups, std::span<const Column> parts) {
-  const Column rows = occupied(compute, groups).rows;
+  const Column rows = first_rows(compute, groups);
   std::vector<std::string> words(groups.count());
   for (const Column& part : parts) {
     const Column cells = compute.download(compute.gather(part, rows));

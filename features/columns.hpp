@@ -15,12 +15,8 @@ Column translate(Compute& compute, const Column& text, std::shared_ptr<const Dic
 /// Gives the text columns among these one dictionary, and returns it.
 std::shared_ptr<const Dictionary> share_dictionary(Compute& compute, std::span<Column> columns);
 
-/// The groups that have rows, and a row of each.
-struct Occupied {
-  Column groups;
-  Column rows;
-};
-Occupied occupied(Compute& compute, const Groups& groups);
+/// The first row of each group that has one.
+Column first_rows(Compute& compute, const Groups& groups);
 
 /// Each row's key as text, such as "4031|visa|". Different keys give different words.
 Column spell_key(Compute& compute, const Groups& groups, std::span<const Column> parts);

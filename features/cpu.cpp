@@ -1,8 +1,11 @@
 // The primitives on the CPU.
+#include <bit>
 #include <numeric>
 
 #include "base/buffer.hpp"
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
+#include "base/sort.hpp"
 #include "features/compute/operations.hpp"
 #include "features/features.hpp"
 
@@ -10,10 +13,12 @@ namespace foldboost::features {
 namespace {
 
 constexpr size_t kCellsPerTask = 32768;
-constexpr int kMostDigitBits = 11;  // The counters, and a cache line for each, then fit in the L2 cache.
 
 class CpuCompute final : public Operations<CpuCompute> {
  public:
+  static constexpr size_t kBatch = 256;
+  static constexpr size_t kLanes = kConvoy;
+
   int device() const override { return kHost; }
   Column upload(const Column& column) override { return column; }
   Column download(const Column& column) override { return column; }
@@ -28,6 +33,12 @@ class CpuCompute final : public Operations<CpuCompute> {
     parallel_ranges(count, ceil_div(kCellsPerTask, cost), [&body](size_t begin, size_t end) { run(body, begin, end); });
   }
 
+  template <class Body>
+  static void for_each_wide(size_t count, const Body& body, size_t cost) {
+    parallel_ranges(count, ceil_div(kCellsPerTask, cost),
+                    [&body](size_t begin, size_t end) { with_simd([&](auto /*isa*/) { run(body, begin, end); }); });
+  }
+
   template <class T>
   static std::vector<T> to_host(const Array<T>& array) {
     return {array.data, array.data + array.size};
@@ -37,14 +48,19 @@ class CpuCompute final : public Operations<CpuCompute> {
     std::exclusive_scan(values.data, values.data + values.size, values.data, 0U);
   }
 
+  /// A word's place goes with it as its lowest bits where there is room, which halves what a sort moves.
   Sorted sort(const Array<uint64_t>& words, int bits) {
-    Sorted sorted{words, new_array<uint32_t>(*this, words.size)};
-    for_each(words.size, [order = sorted.order.data](size_t i) { order[i] = static_cast<uint32_t>(i); });
-    Sorted spare{new_array<uint64_t>(*this, words.size), new_array<uint32_t>(*this, words.size)};
-    const int digit_bits = bits == 0 ? 0 : ceil_div(bits, ceil_div(bits, kMostDigitBits));
-    for (int shift = 0; shift < bits; shift += digit_bits) {
-      sort_by_digit(sorted, spare, shift, digit_bits);
-      std::swap(sorted, spare);
+    const Sorted sorted{words, new_array<uint32_t>(*this, words.size)};
+    if (const auto shift = static_cast<int>(std::bit_width(words.size)); bits + shift <= kWordBits) {
+      sort_as(
+          sorted, words, [shift](uint64_t word, uint32_t place) { return word << shift | place; },
+          [shift](uint64_t item) { return item >> shift; },
+          [shift](uint64_t item) { return static_cast<uint32_t>(item & ((uint64_t{1} << shift) - 1)); });
+    } else {
+      using Pair = std::pair<uint64_t, uint32_t>;
+      sort_as(
+          sorted, new_array<Pair>(*this, words.size), [](uint64_t word, uint32_t place) { return Pair{word, place}; },
+          [](const Pair& item) { return item.first; }, [](const Pair& item) { return item.second; });
     }
     return sorted;
   }
@@ -56,29 +72,16 @@ class CpuCompute final : public Operations<CpuCompute> {
     for (size_t i = begin; i < end; ++i) body(i);
   }
 
-  static void sort_by_digit(const Sorted& from, const Sorted& to, int shift, int digit_bits) {
-    const size_t size = from.words.size;
-    const size_t digits = size_t{1} << digit_bits;
-    const size_t grain = greater(kCellsPerTask, ceil_div(size, static_cast<size_t>(thread_count())));
-    const size_t tasks = ceil_div(size, grain);
-    const auto digit = [shift, digits](uint64_t word) { return word >> shift & (digits - 1); };
-    std::vector<uint32_t> places(tasks * digits);
-    parallel_ranges(size, grain, [&](size_t begin, size_t end) {
-      uint32_t* counts = &places[begin / grain * digits];
-      for (size_t i = begin; i < end; ++i) ++counts[digit(from.words.data[i])];
+  /// The items may lie where the words do.
+  template <class Item, class Join, class WordOf, class PlaceOf>
+  void sort_as(const Sorted& sorted, const Array<Item>& items, Join join, WordOf word_of, PlaceOf place_of) {
+    for_each(items.size, [join, words = sorted.words.data, out = items.data](size_t i) {
+      out[i] = join(words[i], static_cast<uint32_t>(i));
     });
-    uint32_t next = 0;
-    for (size_t value = 0; value < digits; ++value) {
-      for (size_t task = 0; task < tasks; ++task) next += std::exchange(places[task * digits + value], next);
-    }
-    parallel_ranges(size, grain, [&](size_t begin, size_t end) {
-      const auto move = [digit, place = &places[begin / grain * digits], words = from.words.data,
-                         order = from.order.data, new_words = to.words.data, new_order = to.order.data](size_t i) {
-        const uint32_t at = place[digit(words[i])]++;
-        new_words[at] = words[i];
-        new_order[at] = order[i];
-      };
-      run(move, begin, end);
+    parallel_sort(std::span(items.data, items.size), new_array<Item>(*this, items.size).data, word_of);
+    for_each(items.size, [=, words = sorted.words.data, order = sorted.order.data, in = items.data](size_t i) {
+      order[i] = place_of(in[i]);
+      words[i] = word_of(in[i]);
     });
   }
 };

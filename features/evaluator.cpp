@@ -6,27 +6,36 @@
 #include "features/language/text.hpp"
 
 namespace foldboost::features {
+namespace {
+
+/// One cell of each entry in a table.
+Column member_of(Column table, size_t member, size_t members) {
+  table.rows /= members;
+  table.view.data = table.view.visit([member](const auto* cells) -> const void* { return cells + member; });
+  table.view.stride = static_cast<int64_t>(members);
+  return table;
+}
+
+}  // namespace
 
 Evaluator::Evaluator(const Graph& graph, Compute& compute, const Table& table, Mode mode)
     : graph_(&graph), compute_(&compute), table_(&table), mode_(mode), values_(graph.nodes.size()) {}
 
 void Evaluator::set_fold(const Fold& fold) {
-  std::vector<int32_t> cells(table_->rows(), missing_cell<int32_t>());
-  for (size_t i = 0; i < fold.train.size(); ++i) cells.at(fold.train[i]) = fold.inner.empty() ? 0 : fold.inner[i];
-  const Column folds = compute_->upload(make_column("", std::move(cells)));
+  std::vector<int32_t> cells(table_->rows());
+  for (size_t i = 0; i < fold.train.size(); ++i) cells.at(fold.train[i]) = fold.inner.empty() ? 1 : fold.inner[i] + 1;
+  inner_fold_ = compute_->upload(make_column("", std::move(cells)));
   trains_on_all_ = fold.train.size() == table_->rows();
-  training_ = row(Op::kEqual, {folds, folds});
-  const int32_t last = fold.inner.empty() ? -1 : std::ranges::max(fold.inner);
-  for (int32_t inner = 0; inner <= last; ++inner) {
-    inner_members_.push_back(row(Op::kEqual, {folds, number(inner)}));
-    inner_seen_.push_back(row(fold.inner_in_time_order ? Op::kLess : Op::kUnequal, {folds, number(inner)}));
-  }
+  training_ = row(Op::kUnequal, {inner_fold_, number(0)});
+  const int32_t count = fold.inner.empty() ? 0 : std::ranges::max(fold.inner) + 1;
+  for (int32_t inner = 1; inner <= count; ++inner)
+    inner_seen_.push_back(row(fold.inner_in_time_order ? Op::kLess : Op::kUnequal, {inner_fold_, number(inner)}));
 }
 
 void Evaluator::set_tables(const Tables& tables) { tables_.insert(tables.begin(), tables.end()); }
 
 void Evaluator::run(std::span<const NodeId> targets) {
-  std::vector<uint32_t> uses(values_.size());
+  std::vector<size_t> uses(values_.size());
   for (const NodeId id : targets) ++uses[id];
   NodeIds steps;
   for (auto id = static_cast<NodeId>(values_.size()); id-- > 0;) {
@@ -38,11 +47,47 @@ void Evaluator::run(std::span<const NodeId> targets) {
     }
   }
   std::ranges::reverse(steps);
-  for (const NodeId id : steps) {
-    values_[id] = evaluate(id);
-    for (const NodeId argument : graph_->needs(id, mode_)) {
-      if (--uses[argument] == 0) values_[argument].reset();
+  for (const Task& task : tasks_for(steps)) {
+    perform(task);
+    for (const NodeId argument : graph_->needs(task.front(), mode_)) {
+      uses[argument] -= task.size();
+      if (uses[argument] == 0) values_[argument].reset();
     }
+  }
+}
+
+bool Evaluator::has_family(NodeId id) const {
+  const Step step = graph_->nodes[id].step;
+  return step == Step::kPast || (step == Step::kAggregate && mode_ == Mode::kFit);
+}
+
+std::vector<Statistic> Evaluator::statistics_of(const Task& task) const {
+  std::vector<Statistic> statistics;
+  for (const NodeId id : task) statistics.push_back(graph_->nodes[id].statistic);
+  return statistics;
+}
+
+/// A family runs in the place of its first member.
+std::vector<Evaluator::Task> Evaluator::tasks_for(std::span<const NodeId> steps) const {
+  std::vector<Task> tasks;
+  std::map<std::pair<NodeIds, Statistic>, size_t> families;
+  for (const NodeId id : steps) {
+    const Node& node = graph_->nodes[id];
+    size_t task = tasks.size();
+    if (has_family(id)) task = families.try_emplace({node.arguments, family_of(node.statistic)}, task).first->second;
+    tasks.resize(std::max(tasks.size(), task + 1));
+    tasks[task].push_back(id);
+  }
+  return tasks;
+}
+
+void Evaluator::perform(const Task& task) {
+  if (!has_family(task.front())) {
+    values_[task.front()] = evaluate(task.front());
+  } else if (graph_->nodes[task.front()].step == Step::kPast) {
+    past(task);
+  } else {
+    aggregate(task);
   }
 }
 
@@ -61,14 +106,15 @@ Tables Evaluator::tables(std::span<const NodeId> aggregates) const {
     return without_unused_words(compute_->download(compute_->gather(cells, indices)));
   };
   Tables result;
-  std::map<NodeId, Occupied> kept;
+  std::map<NodeId, Column> places;
   for (const NodeId id : aggregates) {
     const NodeId seen = graph_->nodes[id].arguments.front();
-    if (!kept.contains(seen)) {
-      kept[seen] = occupied(*compute_, (*this)[seen].groups);
-      for (const Column& part : (*this)[seen].table) result[seen].push_back(stored(part, kept[seen].rows));
+    if (!places.contains(seen)) {
+      const Column rows = first_rows(*compute_, (*this)[seen].groups);
+      places[seen] = compute_->gather(compute_->as_column((*this)[seen].groups.places), rows);
+      for (const Column& part : (*this)[seen].table) result[seen].push_back(stored(part, rows));
     }
-    result[id] = {stored((*this)[id].table.front(), kept[seen].groups)};
+    result[id] = {stored((*this)[id].table.front(), places[seen])};
   }
   return result;
 }
@@ -90,6 +136,12 @@ Column Evaluator::number(long double value) const {
   return compute_->repeat(static_cast<double>(value), table_->rows());
 }
 
+Column Evaluator::only_where(const Column& mask, const Column& values) const {
+  Column column = row(Op::kIf, {mask, values, compute_->repeat(missing_cell<int8_t>(), table_->rows())});
+  column.dictionary = values.dictionary;
+  return column;
+}
+
 Column Evaluator::row_result(const Node& node) const {
   std::vector<Column> operands = columns(node.arguments);
   const auto dictionary = share_dictionary(*compute_, operands);
@@ -101,48 +153,62 @@ Column Evaluator::row_result(const Node& node) const {
 Value Evaluator::seen(const Node& node) const {
   const Groups& all = (*this)[node.arguments.front()].groups;
   Value value{.table = columns(std::span(node.arguments).subspan(1))};
-  const bool is_pairs = value.table.empty();  // Only tallies read those, and need no schedule.
-  const auto ready = [&](const Groups& groups) { return is_pairs ? groups : compute_->scheduled(groups); };
-  value.groups = ready(node.scope == Scope::kAll || trains_on_all_ ? all : compute_->subset(all, training_));
-  if (node.scope != Scope::kInnerFolds) return value;
-  for (const Column& mask : inner_seen_) value.inner.push_back(ready(compute_->subset(value.groups, mask)));
-  return value;
-}
-
-Value Evaluator::aggregate(const Node& node) const {
-  const Value& seen = (*this)[node.arguments[0]];
-  const Column& values = (*this)[node.arguments[1]].column;
-  const Value& pairs = is_tally(node.statistic) ? (*this)[node.arguments[2]] : seen;
-  const auto per_group = [&](const Groups& groups, const Groups& pair_groups) {
-    return is_tally(node.statistic) ? compute_->tally(node.statistic, groups, pair_groups, values)
-                                    : compute_->aggregate(node.statistic, groups, values);
-  };
-  const Column ids = compute_->as_column(seen.groups.ids);
-  Value value{.table = {per_group(seen.groups, pairs.groups)}};
-  value.column = compute_->gather(value.table.front(), ids);
-  for (size_t fold = 0; fold < seen.inner.size(); ++fold) {
-    const Column nested = compute_->gather(per_group(seen.inner[fold], pairs.inner[fold]), ids);
-    value.column = row(Op::kIf, {inner_members_[fold], nested, value.column});
+  value.groups = node.scope == Scope::kAll || trains_on_all_ ? all : compute_->subset(all, training_);
+  if (const bool of_pairs = value.table.empty(); !of_pairs) {
+    value.groups = compute_->with_convoys(value.groups);
+  } else if (node.scope == Scope::kInnerFolds) {
+    for (const Column& mask : inner_seen_) value.inner.push_back(compute_->subset(value.groups, mask));
   }
-  if (node.type == Type::kText) value.column.dictionary = value.table.front().dictionary = values.dictionary;
   return value;
 }
 
-Column Evaluator::past(const Node& node) const {
+/// From all the rows seen, or from those that an inner fold sees. It is then as if the others had no value.
+Column Evaluator::group_table(const Task& task, std::optional<size_t> inner) const {
+  const Node& node = graph_->nodes[task.front()];
+  const Groups& groups = (*this)[node.arguments[0]].groups;
+  const Column& values = (*this)[node.arguments[1]].column;
+  if (node.statistic == Statistic::kMode) {
+    const Value& pairs = (*this)[node.arguments[2]];
+    return compute_->modes(groups, inner ? pairs.inner[*inner] : pairs.groups, values);
+  }
+  return compute_->aggregate(statistics_of(task), groups, inner ? only_where(inner_seen_[*inner], values) : values);
+}
+
+void Evaluator::aggregate(const Task& task) {
+  const NodeIds& arguments = graph_->nodes[task.front()].arguments;
+  const Groups& groups = (*this)[arguments[0]].groups;
+  std::vector<Column> tables{group_table(task, std::nullopt)};  // One for each value of inner_fold_.
+  if (graph_->nodes[arguments[0]].scope == Scope::kInnerFolds) {
+    for (size_t inner = 0; inner < inner_seen_.size(); ++inner) tables.push_back(group_table(task, inner));
+  }
+  const std::vector<Column> spread = compute_->spread(tables, task.size(), inner_fold_, groups);
+  for (size_t member = 0; member < task.size(); ++member) {
+    Value value{.column = spread[member], .table = {member_of(tables.front(), member, task.size())}};
+    if (graph_->nodes[task[member]].type == Type::kText)
+      value.column.dictionary = value.table.front().dictionary = (*this)[arguments[1]].column.dictionary;
+    values_[task[member]] = std::move(value);
+  }
+}
+
+void Evaluator::past(const Task& task) {
+  const Node& node = graph_->nodes[task.front()];
   const Groups& timeline = (*this)[node.arguments[0]].groups;
   const Windows& windows = (*this)[node.arguments[1]].windows;
   const Column& values = (*this)[node.arguments[2]].column;
   const Groups& finer = (*this)[node.arguments[3]].groups;
-  Column result = is_tally(node.statistic)
-                      ? compute_->past_tally(node.statistic, timeline, finer, windows, values)
-                      : compute_->past(node.statistic, finer, windows, node.arguments[3] != node.arguments[0], values);
-  if (node.type == Type::kText) result.dictionary = values.dictionary;
-  return result;
+  const bool limited = node.arguments[3] != node.arguments[0];
+  std::vector<Column> results =
+      is_tally(node.statistic) ? std::vector{compute_->past_tally(node.statistic, timeline, finer, windows, values)}
+                               : compute_->past(statistics_of(task), finer, windows, limited, values);
+  for (size_t member = 0; member < task.size(); ++member) {
+    if (graph_->nodes[task[member]].type == Type::kText) results[member].dictionary = values.dictionary;
+    values_[task[member]] = Value{results[member]};
+  }
 }
 
 Column Evaluator::period_rows(const Node& node) const {
   const Groups& timeline = (*this)[node.arguments[0]].groups;
-  const Column rows = occupied(*compute_, timeline).rows;
+  const Column rows = first_rows(*compute_, timeline);
   std::vector<Column> wanted = columns(std::span(node.arguments).subspan(3));
   std::vector<Column> keys;
   keys.reserve(wanted.size());
@@ -197,21 +263,15 @@ Value Evaluator::evaluate(NodeId id) const {
     case Step::kSeen:
       return mode_ == Mode::kFit ? seen(node) : Value{look_up(id)};
     case Step::kAggregate:
-      return mode_ == Mode::kFit ? aggregate(node) : Value{look_up(id)};
-    case Step::kTrainingOnly: {
-      Column column =
-          row(Op::kIf, {training_, argument(0).column, compute_->repeat(missing_cell<int8_t>(), table_->rows())});
-      column.dictionary = argument(0).column.dictionary;
-      return {column};
-    }
+      return {look_up(id)};
+    case Step::kTrainingOnly:
+      return {only_where(training_, argument(0).column)};
     case Step::kTimeline:
       return {.groups = compute_->timeline(argument(0).groups, argument(1).column)};
     case Step::kWindows:
       return {.windows = compute_->windows(argument(0).groups, argument(1).column, {constant(0), constant(1)})};
     case Step::kBlocks:
       return {.groups = compute_->blocks(argument(0).groups, argument(1).column, constant(0))};
-    case Step::kPast:
-      return {past(node)};
     case Step::kRowsBack:
       return {compute_->rows_back(argument(0).groups, argument(1).windows, static_cast<uint32_t>(constant(0)))};
     case Step::kPeriodRows:

@@ -13,8 +13,8 @@ struct Value {
   Column column;  // For a key, its groups' numbers.
   Groups groups;
   Windows windows;
-  std::vector<Groups> inner;  // For kSeen: what the rows of each inner fold see.
-  std::vector<Column> table;  // For kSeen its key's parts, and for kAggregate its value in each group.
+  std::vector<Groups> inner;  // For kSeen of pairs: what the rows of each inner fold see.
+  std::vector<Column> table;  // For kSeen its key's parts, and for kAggregate its table of groups.
 };
 
 /// What applying looks up, on the host: for a kSeen node the parts of its groups' keys, in order, and for a kAggregate
@@ -42,14 +42,22 @@ class Evaluator {
   Tables tables(std::span<const NodeId> aggregates) const;
 
  private:
+  using Task = NodeIds;  // A step, or statistics of one family that have the same arguments.
+
+  std::vector<Task> tasks_for(std::span<const NodeId> steps) const;
+  bool has_family(NodeId id) const;
+  std::vector<Statistic> statistics_of(const Task& task) const;
+  void perform(const Task& task);
   Value evaluate(NodeId id) const;
   std::vector<Column> columns(std::span<const NodeId> ids) const;
   Column row(Op op, std::initializer_list<Column> operands) const;
   Column number(long double value) const;
+  Column only_where(const Column& mask, const Column& values) const;
   Column row_result(const Node& node) const;
   Value seen(const Node& node) const;
-  Value aggregate(const Node& node) const;
-  Column past(const Node& node) const;
+  Column group_table(const Task& task, std::optional<size_t> inner) const;
+  void aggregate(const Task& task);
+  void past(const Task& task);
   Column period_rows(const Node& node) const;
   Column look_up(NodeId id) const;
 
@@ -61,9 +69,11 @@ class Evaluator {
   Tables tables_;
 
   bool trains_on_all_ = false;
-  Column training_;                    // 1 in training rows.
-  std::vector<Column> inner_members_;  // For each inner fold, 1 in its rows.
-  std::vector<Column> inner_seen_;     // And 1 in the rows that those see.
+  Column training_;    // 1 in training rows.
+  Column inner_fold_;  // Counted from 1, and 0 outside the training rows.
+
+  /// For each inner fold, 1 in the training rows that it sees, and 0 in the other training rows.
+  std::vector<Column> inner_seen_;
 };
 
 }  // namespace foldboost::features

@@ -23,12 +23,25 @@ struct Array {
 using Indices = Array<uint32_t>;
 inline constexpr uint32_t kNoIndex = uint32_t{1} << 31;
 
+/// Runs of rows, laid side by side for accumulating (see aggregates.hpp).
+struct Convoys {
+  Indices runs;   // The run in each lane.
+  Indices steps;  // The first step of each convoy, and the end of the last.
+  Indices rows;   // For each step, the row in each lane of its convoy, or kNoIndex.
+};
+
 /// Rows parted by a key. Groups are numbered in the order of their key's values, with missing last.
 struct Groups {
-  Indices ids;       // The group of each row of the table.
-  Indices order;     // The row at each position: group by group, and within one by row, or in a timeline by time.
-  Indices starts;    // The first position of each group, and the end of the last.
-  Indices schedule;  // Where aggregate() is to be called: every group once, with those of one length together.
+  Indices ids;     // The group of each row of the table.
+  Indices order;   // The row at each position: group by group, and within one by row, or in a timeline by time.
+  Indices starts;  // The first position of each group, and the end of the last.
+  Indices owners;  // The group at each position.
+
+  // Only with_convoys() fills in these. A table has an entry for each group, in the order of the tails' lanes.
+  Convoys full_runs;
+  Convoys tails;
+  size_t short_groups = 0;  // Those with no full run, whose tails come first.
+  Indices places;           // Where each row's group is in a table.
 
   size_t count() const { return starts.size - 1; }
 };
@@ -73,26 +86,33 @@ class Compute {
   /// For each row of `wanted`, the index of the equal row of `sorted`, whose rows are in the order of groups.
   virtual Column find(std::span<const Column> sorted, std::span<const Column> wanted) = 0;
 
-  /// The groups with their schedule.
-  virtual Groups scheduled(Groups groups) = 0;
+  /// The groups with their convoys.
+  virtual Groups with_convoys(const Groups& groups) = 0;
 
-  /// A statistic of each group, once they are scheduled.
-  virtual Column aggregate(Statistic statistic, const Groups& groups, const Column& values) = 0;
+  /// A table whose entries have a cell for each statistic, once the groups have their convoys. The statistics are of
+  /// one family, which is not the mode's.
+  virtual Column aggregate(std::span<const Statistic> statistics, const Groups& groups, const Column& values) = 0;
 
-  /// The same for a tally. `pairs` parts the rows that count by group and then by value.
-  virtual Column tally(Statistic statistic, const Groups& groups, const Groups& pairs, const Column& values) = 0;
+  /// A table of modes. `pairs` parts the rows that count by group and then by value.
+  virtual Column modes(const Groups& groups, const Groups& pairs, const Column& values) = 0;
+
+  /// Each row's entry, as a column for each of its `members` cells. If there are several tables, all stored alike, it
+  /// is from the one that `choices` names for the row.
+  virtual std::vector<Column> spread(std::span<const Column> tables, size_t members, const Column& choices,
+                                     const Groups& groups) = 0;
 
   /// The groups with their rows in order of time.
   virtual Groups timeline(const Groups& groups, const Column& time) = 0;
 
   virtual Windows windows(const Groups& timeline, const Column& time, Reach reach) = 0;
 
-  /// A timeline cut at each multiple of `width`.
+  /// A timeline cut at each multiple of `width`. It has no ids.
   virtual Groups blocks(const Groups& timeline, const Column& time, double width) = 0;
 
-  /// A statistic of each row's window. Windows that are not `limited` in width take their timeline as `blocks`.
-  virtual Column past(Statistic statistic, const Groups& blocks, const Windows& windows, bool limited,
-                      const Column& values) = 0;
+  /// Statistics of one family, for each row's window. Windows that are not `limited` in width take their timeline as
+  /// `blocks`.
+  virtual std::vector<Column> past(std::span<const Statistic> statistics, const Groups& blocks, const Windows& windows,
+                                   bool limited, const Column& values) = 0;
 
   /// The same for a tally. `pairs` is the timeline of the rows parted by group and then by value.
   virtual Column past_tally(Statistic statistic, const Groups& timeline, const Groups& pairs, const Windows& windows,

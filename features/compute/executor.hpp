@@ -2,9 +2,15 @@
 //
 //   allocate(bytes)                  device memory, as a shared pointer
 //   for_each(count, body, cost)      body(i) for each i below count; `cost` is roughly the cells that one call reads
+//   for_each_wide(count, body, cost) the same, for a body whose loops gain from vector instructions
 //   sort(words, bits)                a Sorted, by a stable sort of the words' lowest bits, which may spoil `words`
 //   exclusive_sum(indices)           in place
 //   to_host(array)                   a vector; the only primitive that waits
+//
+// and two constants, which are 1 where threads are cheap, and otherwise make the loops of a wide body long enough:
+//
+//   kBatch                           the rows that one call takes
+//   kLanes                           the lanes of a convoy that one call takes
 #pragma once
 
 #include "features/compute/compute.hpp"
@@ -60,7 +66,27 @@ std::pair<Column, Results> new_results(Executor& executor, Statistic statistic, 
   return {executor.as_column(cells), {statistic, cells.data, nullptr}};
 }
 
-// Only these atomics are used, as their results do not depend on the order of threads.
+/// Calls visitor(choice), with a constant if the choice is before kEnd, so that the visitor's loop has no switch.
+template <auto kEnd, int kTried = 0, class Visitor>
+FB_HD void with_constant(decltype(kEnd) choice, const Visitor& visitor) {
+  constexpr auto kThis = static_cast<decltype(kEnd)>(kTried);
+  if constexpr (kThis == kEnd) {
+    visitor(choice);
+  } else if (choice == kThis) {
+    visitor(kThis);
+  } else {
+    with_constant<kEnd, kTried + 1>(choice, visitor);
+  }
+}
+
+/// Asks for a cell that will soon be read. A GPU has other threads to run while it waits.
+FB_HD void prefetch([[maybe_unused]] const void* cell) {
+#ifndef __CUDA_ARCH__
+  __builtin_prefetch(cell);
+#endif
+}
+
+// Only these atomics are used, and only so that no result depends on the order of threads.
 
 FB_HD void add_atomically(uint32_t* sum, uint32_t value) {
 #ifdef __CUDA_ARCH__
@@ -77,6 +103,17 @@ FB_HD void raise_atomically(uint64_t* most, uint64_t value) {
   uint64_t seen = __atomic_load_n(most, __ATOMIC_RELAXED);
   while (seen < value && !__atomic_compare_exchange_n(most, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
   }
+#endif
+}
+
+/// Returns what the cell held, and puts `value` there if that was `vacant`.
+FB_HD uint64_t replace_atomically(uint64_t* cell, uint64_t vacant, uint64_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(reinterpret_cast<unsigned long long*>(cell), vacant, value);
+#else
+  uint64_t seen = __atomic_load_n(cell, __ATOMIC_RELAXED);
+  if (seen == vacant) __atomic_compare_exchange_n(cell, &seen, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return seen;
 #endif
 }
 

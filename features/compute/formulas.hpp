@@ -36,14 +36,6 @@ FB_HD bool absent(T cell) {
 /// Processors differ in the NaN that they make, so every real result passes through here.
 FB_HD double canonical(double value) { return is_missing(value) ? kMissing : value; }
 
-/// A cell of an integer column.
-FB_HD int64_t whole_at(const ColumnView& view, size_t row) {
-  const int64_t at = static_cast<int64_t>(row) * view.stride;
-  return view.visit([at](const auto* cells) {
-    return absent(cells[at]) ? missing_cell<int64_t>() : static_cast<int64_t>(cells[at]);
-  });
-}
-
 // A code is an unsigned number that sorts as its value does, with missing last.
 inline constexpr uint64_t kMissingCode = ~uint64_t{0};
 inline constexpr uint64_t kWholeBias = kMissingCode >> 1;
@@ -59,9 +51,42 @@ FB_HD uint64_t code_of(T cell) {
   }
 }
 
-FB_HD uint64_t code_at(const ColumnView& view, size_t row) {
+/// A cell as a real (double), a whole number (int64_t) or a code (uint64_t).
+template <class Value, class T>
+FB_HD Value widen(T cell) {
+  if constexpr (std::is_unsigned_v<Value>) {
+    return code_of(cell);
+  } else if constexpr (std::is_integral_v<Value>) {
+    return absent(cell) ? missing_cell<Value>() : static_cast<Value>(cell);
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) < sizeof(Value)) {
+    const Value value = cell;  // Vectors compare after widening in fewer steps.
+    return value == missing_cell<T>() ? kMissing : value;
+  } else {
+    return cell_value(cell);
+  }
+}
+
+template <class Value>
+FB_HD Value value_at(const ColumnView& view, size_t row) {
   const int64_t at = static_cast<int64_t>(row) * view.stride;
-  return view.visit([at](const auto* cells) { return code_of(cells[at]); });
+  return view.visit([at](const auto* cells) { return widen<Value>(cells[at]); });
+}
+
+/// A cell of an integer column.
+FB_HD int64_t whole_at(const ColumnView& view, size_t row) { return value_at<int64_t>(view, row); }
+FB_HD uint64_t code_at(const ColumnView& view, size_t row) { return value_at<uint64_t>(view, row); }
+
+/// The cells of consecutive rows.
+template <class Value>
+FB_HD void load_rows(const ColumnView& view, size_t first, size_t count, Value* out) {
+  view.visit([&](const auto* cells) {
+    if (view.stride == 0) {
+      const auto constant = widen<Value>(*cells);
+      for (size_t i = 0; i < count; ++i) out[i] = constant;
+    } else {
+      for (size_t i = 0; i < count; ++i) out[i] = widen<Value>(cells[static_cast<int64_t>(first + i) * view.stride]);
+    }
+  });
 }
 
 FB_HD double plus(double a, double b) { return a + b; }
@@ -197,6 +222,8 @@ FB_HD T closed_result(Op op, T a, T b, T c) {
   }
 }
 // clang-format on
+
+FB_HD int64_t row_result(Op op, int64_t a, int64_t b, int64_t c) { return closed_result(op, a, b, c); }
 
 FB_HD double row_result(Op op, double a, double b, double c) {
   return canonical(keeps_whole(op) ? closed_result(op, a, b, c) : real_result(op, a, b));

@@ -44,7 +44,7 @@ Packing packing_of(Executor& executor, const Column& column) {
     view.visit([&](const auto* cells) {
       for (size_t row = call * kRowsPerCall; row < lesser(rows, (call + 1) * kRowsPerCall); ++row) {
         const auto cell = cells[static_cast<int64_t>(row) * view.stride];
-        extremes.add(cell);
+        extremes.add(code_of(cell));
         fraction |= !std::is_integral_v<decltype(cell)> && !absent(cell) && !fits_whole(static_cast<double>(cell));
       }
     });
@@ -52,7 +52,7 @@ Packing packing_of(Executor& executor, const Column& column) {
     raise_atomically(out + 1, extremes.most);
     if (fraction) raise_atomically(out + 2, 1);
   };
-  executor.for_each(ceil_div(column.rows, kRowsPerCall), body, kRowsPerCall);
+  executor.for_each_wide(ceil_div(column.rows, kRowsPerCall), body, kRowsPerCall);
   const std::vector<uint64_t> range = executor.to_host(found);
   Packing packing{column.view};
   if (~range[0] == kMissingCode) return packing;
@@ -66,23 +66,21 @@ Packing packing_of(Executor& executor, const Column& column) {
   return packing;
 }
 
-/// Cuts an order of all rows into groups. A new one begins at each position i above 0 where differs(i).
+/// Cuts an order of all rows into groups, which get no ids. A new one begins at each position i above 0 where
+/// differs(i).
 template <class Executor, class Differs>
 Groups cut(Executor& executor, const Indices& order, Differs differs) {
   const size_t size = order.size;
   const Indices sums = new_array<uint32_t>(executor, size + 1);
-  executor.for_each(size + 1, [size, differs, heads = sums.data] FB_BODY(size_t i) {
-    heads[i] = i < size && (i == 0 || differs(i)) ? 1 : 0;
+  executor.for_each(size + 1, [size, differs, ends = sums.data] FB_BODY(size_t i) {
+    ends[i] = i + 1 >= size || differs(i + 1) ? 1 : 0;
   });
   executor.exclusive_sum(sums);
-  const Groups groups{new_array<uint32_t>(executor, size), order,
-                      new_array<uint32_t>(executor, size_t{last_of(executor, sums)} + 1)};
-  executor.for_each(size + 1, [size, before = sums.data, rows = order.data, ids = groups.ids.data,
-                               starts = groups.starts.data] FB_BODY(size_t i) {
-    if (i == size || before[i + 1] != before[i]) starts[before[i]] = static_cast<uint32_t>(i);
-    if (i < size) ids[rows[i]] = before[i + 1] - 1;
+  const Indices starts = new_array<uint32_t>(executor, size_t{last_of(executor, sums)} + 1);
+  executor.for_each(size + 1, [owners = sums.data, out = starts.data] FB_BODY(size_t i) {
+    if (i == 0 || owners[i] != owners[i - 1]) out[owners[i]] = static_cast<uint32_t>(i);
   });
-  return groups;
+  return {.order = order, .starts = starts, .owners = {sums.owner, sums.data, size}};
 }
 
 struct WordsDiffer {
@@ -106,7 +104,11 @@ void append(Executor& executor, Words& words, Packing packing) {
 template <class Executor>
 Groups group_words(Executor& executor, const Words& words) {
   const Sorted sorted = executor.sort(words.array, words.bits);
-  return cut(executor, sorted.order, WordsDiffer{sorted.words.data});
+  Groups groups = cut(executor, sorted.order, WordsDiffer{sorted.words.data});
+  groups.ids = new_array<uint32_t>(executor, groups.order.size);
+  executor.for_each(groups.ids.size, [rows = groups.order.data, owners = groups.owners.data,
+                                      ids = groups.ids.data] FB_BODY(size_t i) { ids[rows[i]] = owners[i]; });
+  return groups;
 }
 
 /// Replaces each word by its rank, which takes at most half a word.
@@ -137,14 +139,18 @@ template <class Executor>
 Groups subset(Executor& executor, const Groups& groups, const Column& mask) {
   const size_t size = groups.order.size;
   const Indices sums = new_array<uint32_t>(executor, size + 1);
-  executor.for_each(size + 1, [size, mask = mask.view, rows = groups.order.data, kept = sums.data] FB_BODY(size_t i) {
-    kept[i] = i < size && whole_at(mask, rows[i]) == 1 ? 1 : 0;
+  executor.for_each(size + 1, [size, mask = mask.view, rows = groups.order.data, out = sums.data] FB_BODY(size_t i) {
+    out[i] = i < size && whole_at(mask, rows[i]) == 1 ? 1 : 0;
   });
   executor.exclusive_sum(sums);
-  const Groups result{groups.ids, new_array<uint32_t>(executor, last_of(executor, sums)),
-                      new_array<uint32_t>(executor, groups.starts.size)};
-  executor.for_each(size, [before = sums.data, rows = groups.order.data, out = result.order.data] FB_BODY(size_t i) {
-    if (before[i + 1] != before[i]) out[before[i]] = rows[i];
+  const size_t kept = last_of(executor, sums);
+  const Groups result{groups.ids, new_array<uint32_t>(executor, kept),
+                      new_array<uint32_t>(executor, groups.starts.size), new_array<uint32_t>(executor, kept)};
+  executor.for_each(size, [before = sums.data, rows = groups.order.data, owners = groups.owners.data,
+                           new_rows = result.order.data, new_owners = result.owners.data] FB_BODY(size_t i) {
+    if (before[i + 1] == before[i]) return;
+    new_rows[before[i]] = rows[i];
+    new_owners[before[i]] = owners[i];
   });
   executor.for_each(groups.starts.size, [before = sums.data, starts = groups.starts.data,
                                          out = result.starts.data] FB_BODY(size_t i) { out[i] = before[starts[i]]; });

@@ -1,6 +1,9 @@
 // Every operation of a Compute, for an executor that derives from Operations<itself> and adds the primitives.
 #pragma once
 
+#include <tuple>
+
+#include "features/compute/distinct.hpp"
 #include "features/compute/tallies.hpp"
 #include "features/compute/windows.hpp"
 
@@ -32,27 +35,31 @@ class Operations : public Compute {
     return features::find(self(), sorted, wanted);
   }
 
-  Groups scheduled(Groups groups) final {
-    groups.schedule = schedule(self(), groups);
-    return groups;
-  }
+  Groups with_convoys(const Groups& groups) final { return features::with_convoys(self(), groups); }
 
-  Column aggregate(Statistic statistic, const Groups& groups, const Column& values) final {
-    const auto made = new_results(self(), statistic, values.view.is_integer(), groups.count());
-    with_accumulator(statistic, [&]<class A>(A) { features::aggregate<A>(self(), groups, values.view, made.second); });
+  Column aggregate(std::span<const Statistic> statistics, const Groups& groups, const Column& values) final {
+    if (statistics.front() == Statistic::kDistinct) return distinct_counts(self(), groups, values.view);
+    Family family{.count = statistics.size()};
+    const auto made = new_results(self(), statistics.front(), values.view.is_integer(), groups.count() * family.count);
+    for (size_t i = 0; i < family.count; ++i)
+      family.members[i] = {statistics[i], made.second.reals, made.second.wholes, family.count, i};
+    with_accumulator(statistics, [&]<class A>(A) { features::aggregate<A>(self(), groups, values.view, family); });
     return made.first;
   }
 
-  Column tally(Statistic statistic, const Groups& groups, const Groups& pairs, const Column& values) final {
-    if (statistic == Statistic::kDistinct) return distinct_counts(self(), groups, pairs, values.view);
-    return gather(values, mode_rows(self(), groups, pairs, values.view), false);
+  Column modes(const Groups& groups, const Groups& pairs, const Column& values) final {
+    const Column rows = gather(mode_rows(self(), groups, pairs, values.view), as_column(groups.tails.runs), false);
+    return gather(values, rows, false);
   }
 
-  Groups timeline(const Groups& groups, const Column& time) final {
-    const Column parts[] = {as_column(groups.ids), time};
-    const Words words = pack(self(), parts);
-    return {groups.ids, self().sort(words.array, words.bits).order, groups.starts};
+  std::vector<Column> spread(std::span<const Column> tables, size_t members, const Column& choices,
+                             const Groups& groups) final {
+    return tables.front().view.visit([&](const auto* first) {
+      return features::spread(self(), first, tables, members, choices.view, groups.places);
+    });
   }
+
+  Groups timeline(const Groups& groups, const Column& time) final { return features::timeline(self(), groups, time); }
 
   Windows windows(const Groups& timeline, const Column& time, Reach reach) final {
     return features::windows(self(), timeline, time.view, reach);
@@ -62,12 +69,16 @@ class Operations : public Compute {
     return cut(self(), timeline.order, BlocksDiffer{segments_of(timeline), time.view, width});
   }
 
-  Column past(Statistic statistic, const Groups& blocks, const Windows& windows, bool limited,
-              const Column& values) final {
-    const auto made = new_results(self(), statistic, values.view.is_integer(), values.rows);
-    with_accumulator(
-        statistic, [&]<class A>(A) { features::past<A>(self(), blocks, windows, limited, values.view, made.second); });
-    return made.first;
+  std::vector<Column> past(std::span<const Statistic> statistics, const Groups& blocks, const Windows& windows,
+                           bool limited, const Column& values) final {
+    std::vector<Column> columns(statistics.size());
+    Family family{.count = statistics.size()};
+    for (size_t i = 0; i < family.count; ++i)
+      std::tie(columns[i], family.members[i]) =
+          new_results(self(), statistics[i], values.view.is_integer(), values.rows);
+    with_accumulator(statistics,
+                     [&]<class A>(A) { features::past<A>(self(), blocks, windows, limited, values.view, family); });
+    return columns;
   }
 
   Column past_tally(Statistic statistic, const Groups& timeline, const Groups& pair_timeline, const Windows& windows,

@@ -5,8 +5,6 @@
 // groups, or on rows that come later.
 #pragma once
 
-#include <bit>
-
 #include "features/compute/executor.hpp"
 
 namespace foldboost::features {
@@ -18,11 +16,13 @@ inline constexpr int kLevels = 5;  // Enough for 2^31 rows.
 struct Stretch {
   uint32_t begin;
   uint32_t end;
+
+  FB_HD uint32_t length() const { return end - begin; }
 };
 
 /// Groups as bodies read them. When mirrored, positions count from the far end.
 struct Segments {
-  const uint32_t* ids;
+  const uint32_t* owners;
   const uint32_t* order;
   const uint32_t* starts;
   uint32_t size;
@@ -31,13 +31,23 @@ struct Segments {
   FB_HD uint32_t row(uint32_t position) const { return order[mirrored ? size - 1 - position : position]; }
 
   FB_HD Stretch around(uint32_t position) const {
-    const uint32_t* start = starts + ids[row(position)];
+    const uint32_t* start = starts + owners[mirrored ? size - 1 - position : position];
     return mirrored ? Stretch{size - start[1], size - start[0]} : Stretch{start[0], start[1]};
+  }
+
+  /// The full run of a length that starts in the slot'th stretch of that length, and so covers its last position.
+  /// Empty if there is none.
+  FB_HD Stretch full_run(uint32_t slot, uint32_t length) const {
+    const uint32_t last = (slot + 1) * length - 1;
+    const Stretch group = around(last);
+    const uint32_t begin = last - (last - group.begin) % length;
+    return {begin, group.end - begin >= length ? begin + length : begin};
   }
 };
 
 inline Segments segments_of(const Groups& groups, bool mirrored = false) {
-  return {groups.ids.data, groups.order.data, groups.starts.data, static_cast<uint32_t>(groups.order.size), mirrored};
+  return {groups.owners.data, groups.order.data, groups.starts.data, static_cast<uint32_t>(groups.order.size),
+          mirrored};
 }
 
 template <class Accumulator>
@@ -53,9 +63,12 @@ struct Pyramid {
     return runs[offset + (begin >> (kRunBits * level))];
   }
 
-  FB_HD void add_values(Accumulator& sum, uint32_t begin, uint32_t end) const {
+  /// Calls visitor(position, value).
+  template <class Visitor>
+  FB_HD void each_value(uint32_t begin, uint32_t end, const Visitor& visitor) const {
     values.visit([&](const auto* cells) {
-      for (uint32_t at = begin; at < end; ++at) sum.add(cells[segments.row(at) * values.stride]);
+      for (uint32_t at = begin; at < end; ++at)
+        visitor(at, widen<typename Accumulator::Value>(cells[segments.row(at) * values.stride]));
     });
   }
 
@@ -66,69 +79,45 @@ struct Pyramid {
       const uint32_t length = 1U << (kRunBits * level);
       for (; end - begin >= length; begin += length) sum.merge(run_at(level, begin));
     }
-    add_values(sum, begin, end);
+    each_value(begin, end, [&](uint32_t /*at*/, typename Accumulator::Value value) { sum.add(value); });
     return sum;
   }
 };
 
-/// The pyramid reads `runs`, which this allocates.
+/// Room for a pyramid over so many rows.
 template <class Accumulator, class Executor>
-Pyramid<Accumulator> build_pyramid(Executor& executor, Segments segments, ColumnView values, Array<Accumulator>& runs) {
-  runs = new_array<Accumulator>(executor, segments.size / (kRun - 1));
-  const Pyramid<Accumulator> pyramid{segments, values, runs.data};
-  for (int level = 1; level <= kLevels; ++level) {
+Array<Accumulator> new_runs(Executor& executor, size_t rows) {
+  return new_array<Accumulator>(executor, rows / (kRun - 1));
+}
+
+template <class Accumulator, class Executor>
+void build_levels(Executor& executor, const Pyramid<Accumulator>& pyramid, int lowest) {
+  for (int level = lowest; level <= kLevels; ++level) {
     const uint32_t length = 1U << (kRunBits * level);
     const auto body = [pyramid, level, length] FB_BODY(size_t slot) {
-      // A full run that starts in this slot covers the slot's last position.
-      const auto last = static_cast<uint32_t>((slot + 1) * length - 1);
-      const Stretch group = pyramid.segments.around(last);
-      const uint32_t begin = last - (last - group.begin) % length;
-      if (group.end - begin >= length) pyramid.run_at(level, begin) = pyramid.total(begin, begin + length, level - 1);
+      const Stretch run = pyramid.segments.full_run(static_cast<uint32_t>(slot), length);
+      if (run.length() != 0) pyramid.run_at(level, run.begin) = pyramid.total(run.begin, run.end, level - 1);
     };
-    executor.for_each(segments.size / length, body, kRun);
+    executor.for_each(pyramid.segments.size / length, body, kRun);
   }
-  return pyramid;
-}
-
-/// Sorts each stretch of groups by length. A CPU then foresees where each loop ends, and a warp's threads end together,
-/// while the stretch's rows and results still lie in the cache.
-template <class Executor>
-Indices schedule(Executor& executor, const Groups& groups) {
-  constexpr int kStretchBits = 11;
-  const auto words = new_array<uint64_t>(executor, groups.count());
-  executor.for_each(words.size, [starts = groups.starts.data, out = words.data] FB_BODY(size_t group) {
-    out[group] = group >> kStretchBits << kRunBits | lesser(starts[group + 1] - starts[group], kRun - 1);
-  });
-  return executor.sort(words, static_cast<int>(std::bit_width(words.size >> kStretchBits)) + kRunBits).order;
-}
-
-template <class Accumulator, class Executor>
-void aggregate(Executor& executor, const Groups& groups, ColumnView values, Results results) {
-  Array<Accumulator> runs;
-  const Pyramid<Accumulator> pyramid = build_pyramid(executor, segments_of(groups), values, runs);
-  const auto body = [pyramid, results, schedule = groups.schedule.data] FB_BODY(size_t i) {
-    const uint32_t group = schedule[i];
-    const uint32_t* start = pyramid.segments.starts + group;
-    pyramid.total(start[0], start[1]).write(results, group);
-  };
-  executor.for_each(groups.count(), body, 1 + lesser<size_t>(groups.order.size / (groups.count() + 1), kRun));
 }
 
 /// For each position, the values from its group's start up to and including its own.
 template <class Accumulator, class Executor>
 Array<Accumulator> running_totals(Executor& executor, Segments segments, ColumnView values) {
-  Array<Accumulator> runs;
-  const Pyramid<Accumulator> pyramid = build_pyramid(executor, segments, values, runs);
+  const auto runs = new_runs<Accumulator>(executor, segments.size);
+  const Pyramid<Accumulator> pyramid{segments, values, runs.data};
+  build_levels(executor, pyramid, 1);
   const auto totals = new_array<Accumulator>(executor, segments.size);
   executor.for_each(segments.size, [pyramid, out = totals.data] FB_BODY(size_t i) {
     const auto begin = static_cast<uint32_t>(i);
     const Stretch group = pyramid.segments.around(begin);
     if ((begin - group.begin) % kRun != 0) return;
     Accumulator sum = pyramid.total(group.begin, begin);
-    for (uint32_t at = begin; at < lesser(group.end, begin + kRun); ++at) {
-      pyramid.add_values(sum, at, at + 1);
+    pyramid.each_value(begin, lesser(group.end, begin + kRun), [&](uint32_t at, typename Accumulator::Value value) {
+      sum.add(value);
       out[at] = sum;
-    }
+    });
   });
   return totals;
 }

@@ -1,6 +1,10 @@
 // The statistics of groups, windows and rows. An accumulator starts empty, skips missing cells, and can merge with
-// another. Merging rounds, so its order is fixed (see segments.hpp).
+// another. Merging rounds, so its order is fixed (see segments.hpp). Its fields, what it takes and what it gives are
+// all of its type Value, and adding has no branch, so that many can run in one vector (see lanes.hpp).
 #pragma once
+
+#include <algorithm>
+#include <span>
 
 #include "features/compute/formulas.hpp"
 
@@ -12,6 +16,12 @@ enum class Statistic : uint8_t { kCount, kSum, kMean, kStd, kMin, kMax, kDistinc
 FB_HD bool is_tally(Statistic statistic) { return statistic >= Statistic::kDistinct; }
 FB_HD bool is_extreme(Statistic statistic) { return statistic == Statistic::kMin || statistic == Statistic::kMax; }
 
+/// The first of the statistics that one pass over the values gives along with this one.
+FB_HD Statistic family_of(Statistic statistic) {
+  return statistic <= Statistic::kStd ? Statistic::kCount : (is_extreme(statistic) ? Statistic::kMin : statistic);
+}
+inline constexpr size_t kMostInFamily = 4;
+
 /// The others are missing where there are no values.
 FB_HD bool zero_if_empty(Statistic statistic) {
   return statistic <= Statistic::kSum || statistic == Statistic::kDistinct;
@@ -22,29 +32,39 @@ struct Results {
   Statistic statistic;
   double* reals;
   int64_t* wholes;
+  size_t stride = 1;
+  size_t offset = 0;
+
+  FB_HD void put(size_t at, double value) const { reals[at * stride + offset] = value; }
+
+  FB_HD void put(size_t at, uint64_t code) const {
+    if (wholes != nullptr) {
+      wholes[at * stride + offset] = static_cast<int64_t>(code - kWholeBias);
+    } else {
+      put(at, canonical(from_sort_key(code)));
+    }
+  }
+};
+
+/// The results that one pass gives.
+struct Family {
+  Results members[kMostInFamily];
+  size_t count = 0;
 };
 
 /// The value or 0, without the branch that scattered missing cells would make unpredictable.
 FB_HD double kept_if(bool keep, double value) {
-  return bits_as<double>(bits_as<uint64_t>(value) & (0 - uint64_t{keep}));
+  return bits_as<double>(bits_as<uint64_t>(value) & (keep ? ~uint64_t{0} : 0));
 }
 
 /// Count, sum and mean. The sum keeps its rounding errors, so it has about twice a double's digits.
 struct Total {
+  using Value = double;
   double count = 0;
   double high = 0;
   double low = 0;
 
-  template <class T>
-  FB_HD void add(T cell) {
-    const bool present = !absent(cell);
-    if constexpr (sizeof(T) <= 2) {  // No sum of such cells is ever rounded.
-      count += static_cast<int>(present);
-      high += cell * static_cast<int>(present);
-    } else {
-      merge({kept_if(present, 1), kept_if(present, static_cast<double>(cell)), 0});
-    }
-  }
+  FB_HD void add(double value) { merge({kept_if(!is_missing(value), 1), kept_if(!is_missing(value), value), 0}); }
 
   FB_HD void merge(const Total& other) {
     const double sum = high + other.high;
@@ -54,32 +74,30 @@ struct Total {
     count += other.count;
   }
 
-  FB_HD double value(Statistic statistic) const {
+  FB_HD double result(Statistic statistic) const {
     if (statistic == Statistic::kCount) return count;
     const bool finite = !is_missing(low);
-    if (statistic == Statistic::kSum) return finite ? high + low : high;
+    if (statistic == Statistic::kSum) return canonical(finite ? high + low : high);
     // The remainder makes the mean of equal values exactly that value.
     const double mean = high / count;
-    return finite && low != 0 ? mean + (std::fma(-mean, count, high) + low) / count : mean;
+    return canonical(finite && low != 0 ? mean + (std::fma(-mean, count, high) + low) / count : mean);
   }
-
-  FB_HD void write(const Results& results, size_t at) const { results.reals[at] = canonical(value(results.statistic)); }
 };
 
 /// The sample standard deviation. Values are measured from the first, so that large values with a small spread lose
 /// nothing: the sum of squares is then at most `count` times what is left of it after centring.
 struct Spread {
+  using Value = double;
   double count = 0;
   double origin = 0;
   double sum = 0;
   double squares = 0;
 
-  template <class T>
-  FB_HD void add(T cell) {
-    const bool present = !absent(cell);
-    origin += kept_if(present & (count == 0), static_cast<double>(cell));
-    const double gap = kept_if(present, static_cast<double>(cell) - origin);
-    count += static_cast<int>(present);
+  FB_HD void add(double value) {
+    const double present = kept_if(!is_missing(value), 1);
+    origin += kept_if(count < present, value);
+    const double gap = kept_if(!is_missing(value), value - origin);
+    count += present;
     sum += gap;
     squares += gap * gap;
   }
@@ -93,37 +111,46 @@ struct Spread {
     squares += other.squares + gap * (2 * other.sum + other.count * gap);
   }
 
-  FB_HD void write(const Results& results, size_t at) const {
-    if (count < 2) {
-      results.reals[at] = kMissing;
-      return;
-    }
+  FB_HD double result(Statistic /*statistic*/) const {
     const double variance = (squares * count - sum * sum) / (count * (count - 1));
-    results.reals[at] = canonical(std::sqrt(greater(0.0, variance)));
+    return count < 2 ? kMissing : canonical(std::sqrt(greater(0.0, variance)));
+  }
+};
+
+struct Moments {
+  using Value = double;
+  Total total;
+  Spread spread;
+
+  FB_HD void add(double value) {
+    total.add(value);
+    spread.add(value);
+  }
+
+  FB_HD void merge(const Moments& other) {
+    total.merge(other.total);
+    spread.merge(other.spread);
+  }
+
+  FB_HD double result(Statistic statistic) const {
+    return statistic == Statistic::kStd ? spread.result(statistic) : total.result(statistic);
   }
 };
 
 struct Extremes {
+  using Value = uint64_t;  // A code.
   uint64_t least = kMissingCode;
   uint64_t most = 0;
 
-  template <class T>
-  FB_HD void add(T cell) {
-    if (!absent(cell)) merge({code_of(cell), code_of(cell)});
-  }
+  FB_HD void add(uint64_t code) { merge({code, code == kMissingCode ? 0 : code}); }
 
   FB_HD void merge(const Extremes& other) {
     least = lesser(least, other.least);
     most = greater(most, other.most);
   }
 
-  FB_HD void write(const Results& results, size_t at) const {
-    const uint64_t code = results.statistic == Statistic::kMin || least == kMissingCode ? least : most;
-    if (results.wholes != nullptr) {
-      results.wholes[at] = static_cast<int64_t>(code - kWholeBias);
-    } else {
-      results.reals[at] = canonical(from_sort_key(code));
-    }
+  FB_HD uint64_t result(Statistic statistic) const {
+    return statistic == Statistic::kMin || least == kMissingCode ? least : most;
   }
 };
 
@@ -136,6 +163,16 @@ void with_accumulator(Statistic statistic, const Visitor& visitor) {
     visitor(Spread{});
   } else {
     visitor(Total{});
+  }
+}
+
+/// The same for statistics of one family.
+template <class Visitor>
+void with_accumulator(std::span<const Statistic> statistics, const Visitor& visitor) {
+  if (statistics.size() > 1 && std::ranges::count(statistics, Statistic::kStd) != 0) {
+    visitor(Moments{});
+  } else {
+    with_accumulator(statistics.front(), visitor);
   }
 }
 

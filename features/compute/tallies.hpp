@@ -1,4 +1,4 @@
-// Distinct counts and modes. Both work on pairs: the rows of one group that have one value.
+// Modes, and the distinct counts of windows. They work on pairs: the rows of one group that have one value.
 #pragma once
 
 #include "features/compute/rows.hpp"
@@ -18,17 +18,6 @@ FB_HD uint32_t counting_group(const Segments& pairs, size_t pair, const uint32_t
   if (pairs.starts[pair] == pairs.starts[pair + 1]) return kNoIndex;
   const uint32_t row = pairs.order[pairs.starts[pair]];
   return is_missing(values[row]) ? kNoIndex : groups[row];
-}
-
-template <class Executor>
-Column distinct_counts(Executor& executor, const Groups& groups, const Groups& pairs, ColumnView values) {
-  const Indices counts = zeros<uint32_t>(executor, groups.count());
-  executor.for_each(pairs.count(), [values, pairs = segments_of(pairs), ids = groups.ids.data,
-                                    out = counts.data] FB_BODY(size_t pair) {
-    const uint32_t group = counting_group(pairs, pair, ids, values);
-    if (group != kNoIndex) add_atomically(out + group, 1);
-  });
-  return executor.as_column(counts);
 }
 
 /// For each group, a row that has its commonest value.
@@ -107,7 +96,7 @@ Column past_mode_rows(Executor& executor, Segments line, Segments pairs, const A
   const auto cast = [pairs, seen = watchers.data, tree = votes.data] FB_BODY(size_t i) {
     if (seen[i].end == 0) return;  // A missing value.
     const Stretch rows = pairs.around(static_cast<uint32_t>(i));
-    const uint32_t pair = pairs.ids[pairs.order[i]];
+    const uint32_t pair = pairs.owners[i];
     cast_vote(tree, pairs.size, seen, rows, pair, seen[i].begin);
     cast_vote(tree, pairs.size, seen, rows, pair, seen[i].end);
   };

@@ -19,6 +19,20 @@ FB_HD uint64_t code_before(uint64_t code, bool whole, double amount) {
   return amount >= kAllCodes ? 0 : code - lesser(code, static_cast<uint64_t>(amount));
 }
 
+/// Most tables come in order of time, and then so do their groups' rows.
+template <class Executor>
+Groups timeline(Executor& executor, Groups groups, const Column& time) {
+  const auto falls = zeros<uint64_t>(executor, 1);
+  executor.for_each(time.rows, [time = time.view, out = falls.data] FB_BODY(size_t row) {
+    if (row > 0 && code_at(time, row) < code_at(time, row - 1)) raise_atomically(out, 1);
+  });
+  if (executor.to_host(falls).front() == 0) return groups;
+  const Column parts[] = {executor.as_column(groups.ids), time};
+  const Words words = pack(executor, parts);
+  groups.order = executor.sort(words.array, words.bits).order;
+  return groups;
+}
+
 template <class Executor>
 Windows windows(Executor& executor, const Groups& timeline, ColumnView time, Reach reach) {
   const Segments line = segments_of(timeline);
@@ -27,18 +41,24 @@ Windows windows(Executor& executor, const Groups& timeline, ColumnView time, Rea
                     [line, time, out = codes.data] FB_BODY(size_t i) { out[i] = code_at(time, line.order[i]); });
   const Windows result{new_array<uint32_t>(executor, line.size), new_array<uint32_t>(executor, line.size)};
   const auto body = [line, reach, whole = time.is_integer(), times = codes.data, begins = result.begins.data,
-                     ends = result.ends.data] FB_BODY(size_t i) {
-    const auto at = static_cast<uint32_t>(i);
-    const uint32_t first = line.around(at).begin;
-    const auto bound = [&](double amount) {
-      // A row with no time gets an empty window, after every row that has one.
-      const uint64_t code = times[at] == kMissingCode ? kMissingCode : code_before(times[at], whole, amount);
-      return code == 0 ? first : first + count_below(times + first, at - first, code);
+                     ends = result.ends.data] FB_BODY(size_t call) {
+    const auto first = static_cast<uint32_t>(call * Executor::kBatch);
+    const uint32_t last = lesser<uint32_t>(line.size, first + Executor::kBatch);
+    // A call searches for its first bound, and walks on from there to the others.
+    const auto fill = [&](uint32_t* bounds, double amount) {
+      for (uint32_t at = first, bound = 0; at < last; ++at) {
+        // A row with no time gets an empty window, after every row that has one.
+        const uint64_t code = times[at] == kMissingCode ? kMissingCode : code_before(times[at], whole, amount);
+        bound = greater(bound, line.around(at).begin);
+        if (at == first && code != 0) bound += count_below(times + bound, at - bound, code);
+        while (bound < at && times[bound] < code) ++bound;
+        bounds[at] = bound;
+      }
     };
-    begins[at] = bound(reach.delay + reach.width);
-    ends[at] = bound(reach.delay);
+    fill(begins, reach.delay + reach.width);
+    fill(ends, reach.delay);
   };
-  executor.for_each(line.size, body, kSearchCost);
+  executor.for_each(ceil_div<size_t>(line.size, Executor::kBatch), body, kSearchCost + Executor::kBatch);
   return result;
 }
 
@@ -48,21 +68,20 @@ struct BlocksDiffer {
   double width;
 
   FB_HD bool operator()(size_t i) const {
-    const uint32_t row = line.order[i];
-    const uint32_t previous = line.order[i - 1];
-    return line.ids[row] != line.ids[previous] || floor_divide(time[row], width) != floor_divide(time[previous], width);
+    const auto block = [&](size_t at) { return floor_divide(time[line.order[at]], width); };
+    return line.owners[i] != line.owners[i - 1] || block(i) != block(i - 1);
   }
 };
 
 template <class Accumulator, class Executor>
 void past(Executor& executor, const Groups& blocks, const Windows& windows, bool limited, ColumnView values,
-          Results results) {
+          const Family& family) {
   const Segments line = segments_of(blocks);
   const auto heads = running_totals<Accumulator>(executor, line, values);
   const auto tails =
       limited ? running_totals<Accumulator>(executor, segments_of(blocks, true), values) : Array<Accumulator>{};
-  executor.for_each(line.size, [line, values, results, begins = windows.begins.data, ends = windows.ends.data,
-                                from_start = heads.data, to_end = tails.data] FB_BODY(size_t i) {
+  const auto body = [line, values, family, begins = windows.begins.data, ends = windows.ends.data,
+                     from_start = heads.data, to_end = tails.data] FB_BODY(size_t i) {
     Accumulator sum;
     const uint32_t end = ends[i];
     for (uint32_t at = begins[i]; at < end;) {
@@ -74,11 +93,13 @@ void past(Executor& executor, const Groups& blocks, const Windows& windows, bool
         sum.merge(to_end[line.size - 1 - at]);
         at = block.end;
       } else {  // Only the rounding of times can put a window strictly inside a block.
-        values.visit([&](const auto* cells) { sum.add(cells[line.order[at++] * values.stride]); });
+        sum.add(value_at<typename Accumulator::Value>(values, line.order[at++]));
       }
     }
-    sum.write(results, line.order[i]);
-  });
+    for (size_t member = 0; member < family.count; ++member)
+      family.members[member].put(line.order[i], sum.result(family.members[member].statistic));
+  };
+  executor.for_each_wide(line.size, body, family.count);
 }
 
 template <class Executor>

@@ -11,6 +11,9 @@ namespace {
 
 class CudaCompute final : public Operations<CudaCompute> {
  public:
+  static constexpr size_t kBatch = 1;
+  static constexpr size_t kLanes = 1;
+
   explicit CudaCompute(gpu::Context& context) : context_(context.shared_from_this()) {}
 
   int device() const override { return context_->device(); }
@@ -22,6 +25,11 @@ class CudaCompute final : public Operations<CudaCompute> {
   template <class Body>
   void for_each(size_t count, const Body& body, size_t /*cost*/ = 1) {
     gpu::for_each(*context_, count, body);
+  }
+
+  template <class Body>
+  void for_each_wide(size_t count, const Body& body, size_t /*cost*/) {
+    for_each(count, body);
   }
 
   template <class T>

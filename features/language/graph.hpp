@@ -27,7 +27,7 @@ enum class Step : uint8_t {
   kKey,           // parts
   kKeyText,       // key, its parts
   kSeen,          // key, its parts unless it is of pairs. The key's groups, with only the rows that the scope sees.
-  kAggregate,     // seen, values, and for a tally the seen pairs
+  kAggregate,     // seen, values, and for a mode the seen pairs
   kTrainingOnly,  // values. Missing outside the training rows.
   kTimeline,      // key, time
   kWindows,       // timeline, time; width, delay

@@ -112,7 +112,7 @@ NodeId statistic_of(const Call& call, Statistic statistic, NodeId key, NodeId va
   const Scope scope = reads_target(call, values) ? Scope::kInnerFolds : call.scope;
   node.arguments = {call.nodes.add({.step = Step::kSeen, .arguments = call.nodes.with_parts(key), .scope = scope}),
                     values};
-  if (is_tally(statistic)) {
+  if (statistic == Statistic::kMode) {
     node.arguments.push_back(
         call.nodes.add({.step = Step::kSeen, .arguments = {pairs_of(call, key, values)}, .scope = scope}));
   }

@@ -1,6 +1,9 @@
 // What must hold between runs. tests/cli/test_features.py checks the values themselves against pandas.
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "tests/features/cases.hpp"
 
 namespace foldboost::features {
@@ -115,6 +118,59 @@ TEST(Threads, DoNotChangeAByte) {
   const Built three = with(3);
   expect_same(three.features.columns, one.features.columns);
   EXPECT_TRUE(one.bytes == three.bytes);
+}
+
+TEST(InstructionSets, DoNotChangeAByte) {
+  constexpr size_t kMany = 6000;
+  const Table table = payments(kMany, 10);
+  const Isa best = active_isa();
+  limit_isa(Isa::kPortable);
+  const Built portable = build(whole_program(), table, fold_where(kMany, trains));
+  limit_isa(best);
+  expect_same(build(whole_program(), table, fold_where(kMany, trains)).features.columns, portable.features.columns);
+}
+
+TEST(Statistics, AreTheSameAloneAndInOnePass) {
+  constexpr size_t kMany = 9000;
+  const Table table = payments(kMany, 11);
+  for (const char* options : {"by=id", "by=key(time, card)", "scope=train", "by=card, scope=past, window=9"}) {
+    std::string text;
+    std::vector<Column> alone;
+    for (const char* name : {"std", "max", "count", "mean", "min", "sum"}) {
+      const std::string line = fmt::format("{0}_ = {0}(amount, {1})\n", name, options);
+      alone.push_back(build(line, table, fold_where(kMany, trains)).features.columns.front());
+      text += line;
+    }
+    expect_same(build(text, table, fold_where(kMany, trains)).features.columns, alone);
+  }
+}
+
+TEST(Statistics, AreRightForGroupsOfEveryLength) {
+  constexpr int kLongest = 200;  // Past three full runs.
+  std::vector<int32_t> keys;
+  std::vector<int32_t> values;
+  std::vector<double> sums;
+  std::vector<double> distinct;
+  for (int turn = 0; turn < kLongest; ++turn) {
+    for (int length = turn + 1; length <= kLongest; ++length) {
+      keys.push_back(length);
+      values.push_back(turn == 0 ? missing_cell<int32_t>() : std::min(turn, length - turn));
+      sums.push_back(length * length >> 2);
+      distinct.push_back(length >> 1);
+    }
+  }
+  const Table table{{make_column("k", keys), make_column("x", values)}};
+  expect_same(build("s = sum(x, by=k)\nd = nunique(x, by=k)", table, {all_rows(keys.size())}).features.columns,
+              {make_column("s", sums), make_column("d", distinct)});
+}
+
+TEST(Past, IsTheSameInATableSortedByTime) {
+  const Table table = payments(kRows, 12);
+  Rows order = all_rows(kRows);
+  std::ranges::stable_sort(order, {}, [&](uint32_t row) { return table.at("time").view[row]; });
+  const std::string text = std::string(kRowFeatures).append(kLookingBack);
+  expect_same(build(text, rows_of(table, order), {}).features.columns,
+              rows_of(build(text, table, {}).features, order).columns);
 }
 
 TEST(Apply, GivesValidationRowsTheirFeaturesWithAnIdOrWithout) {
