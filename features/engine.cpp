@@ -86,6 +86,9 @@ FoldFeatures Engine::fit(const Fold& fold, bool keep_state) {
   if (!nested && (!fold.inner.empty() || work_->program.needs_inner_folds())) {
     throw std::invalid_argument("each training row needs an inner fold");
   }
+  if (!fold.known_from.empty() && !std::ranges::equal(fold.inner, fold.known_from, std::less())) {
+    throw std::invalid_argument("only later inner folds may see a training row");
+  }
   work_->shared.run(work_->shared_nodes);
   Evaluator evaluator = work_->shared;
   evaluator.set_fold(fold);

@@ -22,14 +22,19 @@ Evaluator::Evaluator(const Graph& graph, Compute& compute, const Table& table, M
     : graph_(&graph), compute_(&compute), table_(&table), mode_(mode), values_(graph.nodes.size()) {}
 
 void Evaluator::set_fold(const Fold& fold) {
-  std::vector<int32_t> cells(table_->rows());
-  for (size_t i = 0; i < fold.train.size(); ++i) cells.at(fold.train[i]) = fold.inner.empty() ? 1 : fold.inner[i] + 1;
-  inner_fold_ = compute_->upload(make_column("", std::move(cells)));
+  const auto counted_from_1 = [&](const std::vector<int32_t>& folds) {
+    std::vector<int32_t> cells(table_->rows());
+    for (size_t i = 0; i < fold.train.size(); ++i) cells.at(fold.train[i]) = folds.empty() ? 1 : folds[i] + 1;
+    return compute_->upload(make_column("", std::move(cells)));
+  };
+  inner_fold_ = counted_from_1(fold.inner);
   trains_on_all_ = fold.train.size() == table_->rows();
   training_ = row(Op::kUnequal, {inner_fold_, number(0)});
+  const bool in_time_order = !fold.known_from.empty();
+  const Column folds = in_time_order ? counted_from_1(fold.known_from) : inner_fold_;
   const int32_t count = fold.inner.empty() ? 0 : std::ranges::max(fold.inner) + 1;
   for (int32_t inner = 1; inner <= count; ++inner)
-    inner_seen_.push_back(row(fold.inner_in_time_order ? Op::kLess : Op::kUnequal, {inner_fold_, number(inner)}));
+    inner_seen_.push_back(row(in_time_order ? Op::kAtMost : Op::kUnequal, {folds, number(inner)}));
 }
 
 void Evaluator::set_tables(const Tables& tables) { tables_.insert(tables.begin(), tables.end()); }

@@ -74,9 +74,11 @@ struct Fold {
   Rows train;  // Distinct rows of the engine's table. No other row's label is ever used.
 
   /// The inner fold of each row of `train`, from 0. In an aggregate of the target a training row sees the rows of the
-  /// other inner folds, or with `inner_in_time_order`, those of the lower ones.
+  /// other inner folds.
   std::vector<int32_t> inner;
-  bool inner_in_time_order = false;
+
+  /// Or if the inner folds are in order of time, the first that sees each row of `train`. It is after the row's own.
+  std::vector<int32_t> known_from;
 };
 
 struct FoldFeatures {

@@ -108,6 +108,7 @@ OptionGroup split_group() {
   return {
       "Fold",
       {{"split", "KIND", "stratified, shuffle, time, group or column (default: by the other options and the target)"},
+       {"gap", "TIME", "Time left out before each time fold, inner ones too; seconds, for dates"},
        {"group", "COL", "A column or feature whose groups no fold may part"},
        {"fold-column", "COL", "Each row's fold; -1 is trained on and never scored"}}};
 }
@@ -115,7 +116,6 @@ OptionGroup split_group() {
 OptionGroup fold_group() {
   return {"Fold",
           {{"folds", "K", "The number of folds (default: 5)"},
-           {"gap", "TIME", "Time left out before each fold's scored rows; seconds, for dates"},
            {"fold-seed", "N", "Seeds the cut, which the seed parameter does not (default: 0)"}}};
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/buffer.hpp"
 #include "base/error.hpp"
+#include "base/sort.hpp"
 #include "core/random.hpp"
 #include "data/cells.hpp"
 
@@ -18,6 +20,22 @@ uint64_t order_key(T cell) {
   } else {
     return cell == missing_cell<T>() ? ~uint64_t{0} : static_cast<uint64_t>(cell) + (uint64_t{1} << 63) - 1;
   }
+}
+
+struct KeyedRow {
+  uint64_t key;
+  uint32_t row;
+};
+
+/// The first `count` rows, in the order of their cells.
+Buffer<KeyedRow> sorted_rows(const Column& column, size_t count) {
+  Buffer<KeyedRow> rows(count);
+  column.view.visit([&](const auto* cells) {
+    for (uint32_t row = 0; row < count; ++row) rows[row] = {order_key(cells[row * column.view.stride]), row};
+  });
+  parallel_sort(std::span(rows.data(), count), Buffer<KeyedRow>(count).data(),
+                [](const KeyedRow& row) { return row.key; });
+  return rows;
 }
 
 /// Fisher and Yates's shuffle. std::shuffle's order differs between standard libraries.
@@ -55,20 +73,14 @@ Assignment pack_groups(const std::vector<uint32_t>& sizes, int folds, uint64_t s
   return fold_of;
 }
 
-/// The first time of each block but the first.
-std::vector<long double> block_starts(const Column& time, size_t scored, int folds) {
-  std::vector<long double> times(scored);
-  for (size_t row = 0; row < scored; ++row) times[row] = exact_value(time, row);
-  if (!std::ranges::is_sorted(times)) std::ranges::sort(times);
-
-  std::vector<size_t> cuts;  // Every position at which the time changes.
-  for (size_t i = 1; i < scored; ++i) {
-    if (times[i] != times[i - 1]) cuts.push_back(i);
+/// The first time of each block but the first. There are fewer blocks if there are too few distinct times.
+std::vector<long double> block_starts(const Column& time, size_t scored, int blocks) {
+  const Buffer<KeyedRow> sorted = sorted_rows(time, scored);
+  Rows cuts;  // Every position at which the time changes.
+  for (uint32_t i = 1; i < scored; ++i) {
+    if (sorted[i].key != sorted[i - 1].key) cuts.push_back(i);
   }
-  if (std::cmp_less(cuts.size(), folds)) {
-    throw InputError("{} time folds need {} distinct times, and '{}' has {}", folds, folds + size_t{1}, time.name,
-                     cuts.size() + 1);
-  }
+  const auto folds = static_cast<int>(std::min<size_t>(blocks - 1, cuts.size()));
 
   std::vector<long double> starts;
   auto first = cuts.begin();
@@ -77,7 +89,7 @@ std::vector<long double> block_starts(const Column& time, size_t scored, int fol
     const double ideal = static_cast<double>(scored) * k / (folds + 1);
     auto cut = std::lower_bound(first, last, ideal);
     if (cut != first && ideal - static_cast<double>(cut[-1]) <= static_cast<double>(*cut) - ideal) --cut;
-    starts.push_back(times[*cut]);
+    starts.push_back(exact_value(time, sorted[*cut].row));
     first = cut + 1;
   }
   return starts;
@@ -86,18 +98,12 @@ std::vector<long double> block_starts(const Column& time, size_t scored, int fol
 }  // namespace
 
 Ranks dense_ranks(const Column& column) {
-  std::vector<uint64_t> keys(column.rows);
-  column.view.visit([&](const auto* cells) {
-    for (int64_t row = 0; std::cmp_less(row, keys.size()); ++row)
-      keys[row] = order_key(cells[row * column.view.stride]);
-  });
-  std::vector<uint64_t> distinct = keys;
-  std::ranges::sort(distinct);
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-
-  Ranks ranks{std::vector<uint32_t>(keys.size()), static_cast<uint32_t>(distinct.size())};
-  std::ranges::transform(keys, ranks.of_row.begin(),
-                         [&](uint64_t key) { return count_below(distinct.data(), ranks.count, key); });
+  const Buffer<KeyedRow> sorted = sorted_rows(column, column.rows);
+  Ranks ranks{std::vector<uint32_t>(column.rows)};
+  for (size_t i = 0; i < column.rows; ++i) {
+    ranks.count += i == 0 || sorted[i].key != sorted[i - 1].key ? 1 : 0;
+    ranks.of_row[sorted[i].row] = ranks.count - 1;
+  }
   return ranks;
 }
 
@@ -137,16 +143,32 @@ std::vector<Fold> group_folds(const Ranks& groups, size_t scored, int folds, uin
   return result;
 }
 
+TimeBlocks time_blocks(const Column& time, size_t scored, int blocks, double gap) {
+  constexpr size_t kRowsPerTask = 16384;
+  const std::vector<long double> starts = block_starts(time, scored, blocks);
+  TimeBlocks result{Assignment(time.rows), Assignment(time.rows), static_cast<int>(starts.size()) + 1};
+  parallel_ranges(time.rows, kRowsPerTask, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      const long double when = exact_value(time, row);
+      const auto later = std::ranges::upper_bound(starts, when);
+      const auto clear = std::find_if(later, starts.end(), [&](long double start) { return start - when > gap; });
+      result.of_row[row] = static_cast<int32_t>(later - starts.begin());
+      result.known_from[row] = static_cast<int32_t>(clear - starts.begin()) + 1;
+    }
+  });
+  return result;
+}
+
 std::vector<Fold> time_folds(const Column& time, size_t scored, int folds, double gap) {
-  const std::vector<long double> starts = block_starts(time, scored, folds);
+  const TimeBlocks blocks = time_blocks(time, scored, folds + 1, gap);
+  if (blocks.count <= folds) {
+    throw InputError("{} time folds need {} distinct times, and '{}' has {}", folds, folds + 1, time.name,
+                     blocks.count);
+  }
   std::vector<Fold> result(folds);
   for (uint32_t row = 0; row < time.rows; ++row) {
-    const long double when = exact_value(time, row);
-    const auto block = static_cast<int>(std::ranges::upper_bound(starts, when) - starts.begin());
-    if (block > 0 && row < scored) result[block - 1].valid.push_back(row);
-    for (int k = block; k < folds; ++k) {
-      if (starts[k] - when > gap) result[k].train.push_back(row);
-    }
+    if (blocks.of_row[row] > 0 && row < scored) result[blocks.of_row[row] - 1].valid.push_back(row);
+    for (int block = blocks.known_from[row]; block <= folds; ++block) result[block - 1].train.push_back(row);
   }
   return result;
 }

@@ -43,8 +43,17 @@ std::vector<Fold> complement_folds(const Assignment& assignment, size_t rows, in
 /// Near-equal folds that part no group. An extra row is left out of the fold that scores its group.
 std::vector<Fold> group_folds(const Ranks& groups, size_t scored, int folds, uint64_t seed);
 
-/// Cuts the rows in time order into folds + 1 near-equal blocks, never inside a tie. Fold k is scored on block k + 1,
-/// and trains on the rows that are more than `gap` earlier than that block. No time may be missing.
+struct TimeBlocks {
+  Assignment of_row;
+  Assignment known_from;  // For each row, the first block that starts more than the gap later; `count` if none does.
+  int count = 0;
+};
+
+/// Cuts the rows in time order into near-equal blocks, never inside a tie, and so into fewer than `blocks` if there are
+/// too few distinct times. No time may be missing.
+TimeBlocks time_blocks(const Column& time, size_t scored, int blocks, double gap);
+
+/// Of folds + 1 blocks, fold k is scored on block k + 1, and trains on the rows that are more than `gap` earlier.
 std::vector<Fold> time_folds(const Column& time, size_t scored, int folds, double gap);
 
 }  // namespace foldboost

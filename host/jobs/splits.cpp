@@ -31,11 +31,11 @@ void require_together(bool split, bool option, std::string_view split_name, std:
   if (option && !split) throw InputError("{} is only for --split {}", option_name, split_name);
 }
 
-/// Each row's fold, counted from `first`; 0 for a row in none.
-Assignment fold_of_rows(const std::vector<Fold>& folds, size_t rows, int32_t first) {
+/// Each row's fold.
+Assignment fold_of_rows(const std::vector<Fold>& folds, size_t rows) {
   Assignment assignment(rows);
   for (int32_t k = 0; std::cmp_less(k, folds.size()); ++k) {
-    for (const uint32_t row : folds[k].valid) assignment[row] = first + k;
+    for (const uint32_t row : folds[k].valid) assignment[row] = k;
   }
   return assignment;
 }
@@ -123,11 +123,13 @@ features::Fold with_inner_folds(const Splitter& splitter, const Rows& train) {
   // Never stratified: a row's label would then choose the rows that it learns from.
   if (!splitter.key) return {train, shuffled_assignment(rows, at_most(kInnerFolds, rows), kInnerSeed)};
   const Column key = take(*splitter.key, train);
-  const Ranks ranks = dense_ranks(key);
-  if (splitter.options.split == FoldKind::kGroup) {
-    return {train, fold_of_rows(group_folds(ranks, rows, at_most(kInnerFolds, ranks.count), kInnerSeed), rows, 0)};
+  if (splitter.options.split == FoldKind::kTime) {
+    // The gap holds here too, or training rows would see fresher labels than any scored row does.
+    TimeBlocks blocks = time_blocks(key, rows, kInnerTimeBlocks, splitter.options.gap);
+    return {train, std::move(blocks.of_row), std::move(blocks.known_from)};
   }
-  return {train, fold_of_rows(time_folds(key, rows, at_most(kInnerTimeBlocks, ranks.count) - 1, 0), rows, 1), true};
+  const Ranks ranks = dense_ranks(key);
+  return {train, fold_of_rows(group_folds(ranks, rows, at_most(kInnerFolds, ranks.count), kInnerSeed), rows)};
 }
 
 }  // namespace foldboost

@@ -225,6 +225,18 @@ def test_target_aggregates_follow_the_split(build, payments):
     assert (timed["latest"] < timed["time"]).all()
 
 
+@pytest.mark.parametrize("gap", [0, 30, 130])
+def test_inner_time_blocks_keep_the_gap(build, gap):
+    time = np.random.default_rng(7).permutation(1000)
+    frame = pd.DataFrame({"time": time, "y": time % 2})
+    definitions = {"seen": "count(y)", "latest": "max(time + 0 * y)", "commonest": "mode(y * 0 - time)"}
+    table = build(frame, definitions, "--target", "y", "--time", "time", "--gap", gap)
+    seen = np.maximum(time // 100 * 100 - gap, 0)
+    np.testing.assert_array_equal(table["seen"], seen)
+    np.testing.assert_array_equal(table["latest"].fill_null(-1), seen - 1)
+    np.testing.assert_array_equal(table["commonest"].fill_null(1), 1 - seen)
+
+
 @pytest.mark.parametrize(
     "options", [["--id", "id"], ["--split", "stratified"], ["--split", "group", "--group", "_week"]]
 )

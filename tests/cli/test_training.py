@@ -102,9 +102,13 @@ def test_a_fold_column_keeps_its_numbers(cv, payments):
 def test_a_folds_trees_are_those_of_train_on_its_rows(foldboost, cv, payments, split):
     payments["part"] = payments.id % 5
     Path("f").write_text(PROGRAM)
-    options = {"time": ["--time", "time"], "group": ["--group", "card"], "column": ["--fold-column", "part"]}
+    options = {
+        "time": ["--time", "time", "--gap", "10"],
+        "group": ["--group", "card"],
+        "column": ["--fold-column", "part"],
+    }
     shared = ["--split", split, *options.get(split, []), "--features", "f", *SAMPLED, "-p", "early_stopping_round=3"]
-    oof = cv(payments, *shared, *(["--gap", "10"] if split == "time" else []))
+    oof = cv(payments, *shared)
     valid = payments[oof.fold == 2]
     valid.to_csv("valid.csv", index=False)
     payments[payments.time < valid.time.min() - 10 if split == "time" else oof.fold != 2].to_csv("fit.csv", index=False)

@@ -108,6 +108,12 @@ Fold fold_where(size_t rows, const Test& test) {
   return fold;
 }
 
+/// The same with its inner folds in order of time, and a gap that some rows fall into.
+inline Fold in_time_order(Fold fold) {
+  for (size_t i = 0; i < fold.inner.size(); ++i) fold.known_from.push_back(fold.inner[i] + (i % 3 == 0 ? 2 : 1));
+  return fold;
+}
+
 /// A cell's word, or its bits. A whole number has the same bits however it is stored.
 inline std::string cell_bits(const Column& column, size_t row) {
   const double value = column.view[row];

@@ -59,9 +59,7 @@ TEST(Leaks, ValidationLabelsChangeNoFeature) {
 
 TEST(Leaks, ARowsOwnLabelChangesNoneOfItsFeatures) {
   const Table table = payments(kRows, 2);
-  for (const bool in_time_order : {false, true}) {
-    Fold fold = fold_where(kRows, trains);
-    fold.inner_in_time_order = in_time_order;
+  for (const Fold& fold : {fold_where(kRows, trains), in_time_order(fold_where(kRows, trains))}) {
     const Table before = build(whole_program(), table, fold).features;
     for (const uint32_t own : {0, 2, 333, 602}) {
       const Table after =

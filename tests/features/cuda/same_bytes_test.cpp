@@ -10,7 +10,7 @@ void expect_as_on_cpu(const std::string& text, size_t rows, uint64_t seed) {
   const Table table = payments(rows, seed);
   const Program program(text, table, kRoles);
   Fold fold = fold_where(rows, [](uint32_t row) { return row % 4 != 2; });
-  fold.inner_in_time_order = seed % 2 == 0;
+  if (seed % 2 == 0) fold = in_time_order(fold);
   const auto backend = make_cuda_backend(0, *make_cpu_backend());
   const auto gpu = cuda_compute(*backend);
   const auto on_host = [&](std::vector<Column> columns) {
