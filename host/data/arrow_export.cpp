@@ -1,9 +1,11 @@
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cmath>
 #include <limits>
 
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "data/arrow_import.hpp"
 
 namespace foldboost {
@@ -16,7 +18,7 @@ struct Holder {
   std::vector<Struct*> children;
   std::string name;
   Column column;
-  std::vector<uint8_t> validity;
+  std::vector<uint64_t> validity;
   std::vector<int32_t> integers;  // Indices of text, or offsets of its words.
   std::vector<int64_t> large_offsets;
   std::string characters;
@@ -86,36 +88,36 @@ ArrowArray words_array(const Dictionary& words) {
   return owning(array, std::move(holder));
 }
 
-/// Sets a bit for each cell that is not missing, a byte at a time and with no branch, and counts the others.
+constexpr size_t kWordBits = 64;
+
+/// Sets a bit for each cell that is not missing, a word at a time and with no branch, and counts the others.
 template <class Cell>
-int64_t mark_valid(const Cell* cells, size_t rows, uint8_t* bits) {
+int64_t mark_valid(const Cell* cells, size_t rows, uint64_t* words) {
   size_t valid = 0;
-  const auto mark = [&](size_t first, size_t count) {
-    unsigned byte = 0;
-    for (size_t i = 0; i < count; ++i) {
+  for (size_t first = 0; first < rows; first += kWordBits) {
+    uint64_t word = 0;
+    for (size_t i = 0, count = std::min(kWordBits, rows - first); i < count; ++i) {
       const Cell cell = cells[first + i];
       const bool present = std::is_integral_v<Cell> ? cell != missing_cell<Cell>() : !std::isnan(cell);
-      byte |= unsigned{present} << i;
-      valid += present;
+      word |= uint64_t{present} << i;
     }
-    bits[first / 8] = static_cast<uint8_t>(byte);
-  };
-  for (size_t first = 0; first + 8 <= rows; first += 8) mark(first, 8);
-  if (rows % 8 != 0) mark(rows - rows % 8, rows % 8);
+    words[first / kWordBits] = word;
+    valid += std::popcount(word);
+  }
   return static_cast<int64_t>(rows - valid);
 }
 
 ArrowArray column_array(const Column& column) {
   auto holder = std::make_unique<Holder<ArrowArray>>();
   holder->column = column.view.stride == 1 ? column : take(column, all_rows(column.rows));
-  holder->validity.resize(ceil_div<size_t>(column.rows, 8));
+  holder->validity.resize(ceil_div(column.rows, kWordBits));
   if (column.is_text()) {
     holder->integers.resize(column.rows);
     holder->parts.push_back(words_array(*column.dictionary));
   }
   ArrowArray array{.length = static_cast<int64_t>(column.rows), .n_buffers = 2, .buffers = holder->buffers.data()};
   holder->column.view.visit([&](const auto* cells) {
-    array.null_count = mark_valid(cells, column.rows, holder->validity.data());
+    array.null_count = with_simd([&](auto /*isa*/) { return mark_valid(cells, column.rows, holder->validity.data()); });
     for (size_t row = 0; row < holder->integers.size(); ++row) {
       if (!is_missing(cell_value(cells[row]))) holder->integers[row] = static_cast<int32_t>(cell_value(cells[row]));
     }

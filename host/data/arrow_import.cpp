@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "data/builders.hpp"
 #include "data/convert.hpp"
 
@@ -16,6 +17,7 @@ namespace foldboost {
 namespace {
 
 constexpr size_t kChunkRows = 2048;
+constexpr size_t kRowsPerWord = 32;
 constexpr auto kNoInteger = missing_cell<int64_t>();
 constexpr std::string_view kIntegerFormats = "cCsSiIlL";
 
@@ -52,7 +54,17 @@ struct Slice {
     return (read<uint8_t>(buffer, (first + row) / 8) >> (first + row) % 8 & 1) != 0;
   }
 
-  bool valid(size_t row) const { return array.null_count == 0 || array.buffers[0] == nullptr || bit(0, row); }
+  bool all_valid() const { return array.null_count == 0 || array.buffers[0] == nullptr; }
+  bool valid(size_t row) const { return all_valid() || bit(0, row); }
+
+  /// A bit for each of `count` rows, at most kRowsPerWord, that is set if it is valid.
+  uint64_t valid_bits(size_t row, size_t count) const {
+    uint64_t bits = 0;
+    const size_t begin = (first + row) / 8;
+    for (size_t byte = begin; byte * 8 < first + row + count; ++byte)
+      bits |= uint64_t{read<uint8_t>(0, byte)} << (byte - begin) * 8;
+    return bits >> (first + row) % 8;
+  }
 
   template <class Offset>
   std::string_view string(size_t row) const {
@@ -76,6 +88,27 @@ void append_each(Builder& builder, const Slice& slice, const Value& value) {
   for (size_t first = 0; first < slice.rows; first += kChunkRows) {
     const size_t count = std::min(kChunkRows, slice.rows - first);
     for (size_t i = 0; i < count; ++i) chunk[i] = slice.valid(first + i) ? value(first + i) : missing_cell<T>();
+    builder.append(std::span<const T>(chunk.data(), count));
+  }
+}
+
+/// The same for plain numbers. Those of invalid rows can be read too, so no row needs a branch.
+template <class Cell>
+void append_cells(NumberBuilder& builder, const Slice& slice) {
+  using T = std::conditional_t<std::is_integral_v<Cell>, int64_t, double>;
+  std::array<T, kChunkRows> chunk;
+  for (size_t first = 0; first < slice.rows; first += kChunkRows) {
+    const size_t count = std::min(kChunkRows, slice.rows - first);
+    with_simd([&chunk, slice, first, count](auto /*isa*/) {
+      for (size_t row = 0; row < count; row += kRowsPerWord) {
+        const size_t some = std::min(kRowsPerWord, count - row);
+        const uint64_t valid = slice.all_valid() ? ~uint64_t{0} : slice.valid_bits(first + row, some);
+        for (size_t i = 0; i < some; ++i) {
+          const T value{slice.cell<Cell>(first + row + i)};
+          chunk[row + i] = (valid >> i & 1) != 0 ? value : missing_cell<T>();
+        }
+      }
+    });
     builder.append(std::span<const T>(chunk.data(), count));
   }
 }
@@ -144,9 +177,9 @@ class ColumnImport {
       case 'e':
         return append_each(numbers_, slice, [&](size_t row) { return from_half(slice.cell<uint16_t>(row)); });
       case 'f':
-        return append_each(numbers_, slice, [&](size_t row) { return double{slice.cell<float>(row)}; });
+        return append_cells<float>(numbers_, slice);
       case 'g':
-        return append_each(numbers_, slice, [&](size_t row) { return slice.cell<double>(row); });
+        return append_cells<double>(numbers_, slice);
       case 'd':
         return append_decimals(slice);
       case 't':
@@ -173,9 +206,7 @@ class ColumnImport {
       if (slice.valid(row) && slice.cell<int64_t>(row) < 0) turn_to_text();
     }
     if (is_text_) return append_words(slice, [&](size_t row) { return std::to_string(slice.cell<uint64_t>(row)); });
-    visit_integers(format_[0], [&]<class T>(T /*type*/) {
-      append_each(numbers_, slice, [&](size_t row) { return int64_t{slice.cell<T>(row)}; });
-    });
+    visit_integers(format_[0], [&]<class T>(T /*type*/) { append_cells<T>(numbers_, slice); });
   }
 
   void turn_to_text() {

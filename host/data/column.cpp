@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "data/word_order.hpp"
+
 namespace foldboost {
 namespace {
 
@@ -50,10 +52,13 @@ size_t cell_bytes(Storage storage) {
 }
 
 Column make_text_column(std::string name, std::span<const int32_t> indices, std::span<const std::string> words) {
-  auto dictionary = std::make_shared<Dictionary>(words.begin(), words.end());
-  if (!std::ranges::is_sorted(*dictionary)) std::ranges::sort(*dictionary);
-  dictionary->erase(std::unique(dictionary->begin(), dictionary->end()), dictionary->end());
-  const std::vector<int32_t> moved = positions(words, *dictionary);
+  auto dictionary = std::make_shared<Dictionary>();
+  dictionary->reserve(words.size());
+  std::vector<int32_t> moved(words.size());
+  for (const uint32_t index : word_order(words)) {
+    if (dictionary->empty() || dictionary->back() != words[index]) dictionary->push_back(words[index]);
+    moved[index] = static_cast<int32_t>(dictionary->size()) - 1;
+  }
   return indexed(std::move(name), indices.size(), std::move(dictionary),
                  [&](size_t row) { return indices[row] < 0 ? -1 : moved[indices[row]]; });
 }

@@ -93,6 +93,15 @@ def test_built_features_come_back_in_the_same_kind_of_frame(library):
     np.testing.assert_array_equal(built["rows"], table.groupby("count")["count"].transform("size"))
 
 
+@pytest.mark.parametrize("kind", ["int8", "uint16", "int64", "float32", "float64"])
+def test_missing_cells_keep_their_rows_in_any_slice(kind):
+    rng = np.random.default_rng(0)
+    table = pa.table({"x": pa.array(rng.integers(0, 100, 4300).astype(kind), mask=rng.random(4300) < 0.3)})
+    for first, rows in [(0, 4300), (1, 64), (7, 2049), (13, 31), (70, 4200)]:
+        built = fb.build_features(table.slice(first, rows), "same = x", target=None)
+        assert built["same"].to_pylist() == built["x"].to_pylist()
+
+
 def test_a_built_target_mean_does_not_leak():
     table = pd.DataFrame({"key": np.arange(4000) // 2, "y": np.random.default_rng(0).integers(0, 2, 4000)})
     built = fb.build_features(table, "risk = mean(y, by=key, smooth=1)", target="y")
