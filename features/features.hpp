@@ -70,6 +70,10 @@ class Program {
   std::shared_ptr<const Graph> graph_;
 };
 
+/// Those of the columns that a program names or matches. Beside its roles it reads no others, whatever they hold.
+std::vector<std::string> mentioned_columns(std::string_view text, std::string_view source,
+                                           std::vector<std::string> columns);
+
 struct Fold {
   Rows train;  // Distinct rows of the engine's table. No other row's label is ever used.
 

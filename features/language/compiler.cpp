@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "features/language/call.hpp"
@@ -24,6 +25,10 @@ const Functions& functions() {
     return merged;
   }();
   return all;
+}
+
+bool fits(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 class Compiler {
@@ -72,12 +77,12 @@ class Compiler {
     if (pattern.kind != Kind::kText || !pattern.option.empty())
       line_.fail(pattern.at, "cols() takes names or patterns in quotes");
     if (find(pattern.text)) return {pattern.text};
-    const auto fits = [&](const std::string& name) { return fnmatch(pattern.text.c_str(), name.c_str(), 0) == 0; };
+    const auto is_match = [&](const std::string& name) { return fits(pattern.text, name); };
     Names names;
     for (const Field& field : graph_.schema) {
-      if (field.name != graph_.roles.target && fits(field.name)) names.push_back(field.name);
+      if (field.name != graph_.roles.target && is_match(field.name)) names.push_back(field.name);
     }
-    if (names.empty()) std::ranges::copy_if(defined_, std::back_inserter(names), fits);
+    if (names.empty()) std::ranges::copy_if(defined_, std::back_inserter(names), is_match);
     if (names.empty()) {
       line_.fail(pattern.at,
                  fmt::format("no column matches '{}'{}", pattern.text, suggestion(pattern.text, known_names())));
@@ -234,20 +239,53 @@ class Compiler {
   std::map<std::string, NodeId, std::less<>> values_;  // As Graph::definitions, but with keys still keys.
 };
 
-}  // namespace
-
-void compile(Graph& graph, std::string_view source) {
+std::vector<Line> lines_of(std::string_view rest, std::string_view source) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string_view rest = graph.text;
   if (rest.size() > kLongestProgram) throw InputError("{} is longer than {} bytes", source, kLongestProgram);
   if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
-  Compiler compiler(graph);
-  for (size_t number = 1; !rest.empty(); ++number) {
+  std::vector<Line> lines;
+  while (!rest.empty()) {
     std::string_view text = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(rest.size(), text.size() + 1));
     if (text.ends_with('\r')) text.remove_suffix(1);
-    compiler.add({source, number, text});
+    lines.push_back({source, lines.size() + 1, text});
   }
+  return lines;
+}
+
+/// What a program writes that may stand for columns.
+struct Mentions {
+  std::set<std::string> names;
+  std::set<std::string> patterns;
+
+  void add(const Expression& value) {
+    if (value.kind == Kind::kName) names.insert(value.text);
+    for (const Expression& argument : value.arguments) {
+      if (value.is_call("cols")) patterns.insert(argument.text);
+      add(argument);
+    }
+  }
+
+  bool cover(const std::string& name) const {
+    return names.contains(name) || patterns.contains(name) ||
+           std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits(pattern, name); });
+  }
+};
+
+}  // namespace
+
+void compile(Graph& graph, std::string_view source) {
+  Compiler compiler(graph);
+  for (const Line& line : lines_of(graph.text, source)) compiler.add(line);
+}
+
+Names mentioned_columns(std::string_view text, std::string_view source, Names columns) {
+  Mentions mentions;
+  for (const Line& line : lines_of(text, source)) {
+    if (const auto statement = parse(line)) mentions.add(statement->value);
+  }
+  std::erase_if(columns, [&](const std::string& name) { return !mentions.cover(name); });
+  return columns;
 }
 
 }  // namespace foldboost::features

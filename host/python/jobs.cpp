@@ -4,6 +4,8 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "base/error.hpp"
+#include "data/cells.hpp"
+#include "jobs/rows.hpp"
 #include "jobs/scored.hpp"
 #include "python/listener.hpp"
 
@@ -148,7 +150,18 @@ Run run_job(const JobTables& tables, const JobOptions& options, const Listener& 
   return in_context(options.params, listener, [&](Context& context) { return kJob(context, tables, options); });
 }
 
-Table features_of(const Source& rows, const JobOptions& options, const Listener& listener) {
+Names columns_for_features(const JobOptions& options, const Names& columns) {
+  Names names = features::mentioned_columns(options.data.features, options.data.features_source, columns);
+  std::ranges::copy(role_names(options.data, options.folds), std::back_inserter(names));
+  return names;
+}
+
+/// The columns left `unread` are there by name, so that a feature cannot take that name and errors can suggest it.
+Table features_of(Source rows, const Names& unread, const JobOptions& options, const Listener& listener) {
+  Column blank = missing_column("", 1);
+  blank.rows = rows.table.rows();
+  blank.view.stride = 0;
+  for (const std::string& name : unread) rows.table.columns.emplace_back(blank).name = name;
   return in_context(options.params, listener,
                     [&](Context& context) { return build_features(context, rows, options.data, options.folds); });
 }
@@ -161,6 +174,7 @@ void bind_jobs(nb::module_& module) {
   bind_run(module);
   module.def("cross_validate", run_job<cross_validate>);
   module.def("fit", run_job<train>);
+  module.def("columns_for_features", columns_for_features);
   module.def("build_features", features_of);
   module.def("check_run_folder", check_run_folder);
   module.def("describe_devices", describe_devices, nb::call_guard<nb::gil_scoped_release>());

@@ -93,6 +93,23 @@ def test_built_features_come_back_in_the_same_kind_of_frame(library):
     np.testing.assert_array_equal(built["rows"], table.groupby("count")["count"].transform("size"))
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_building_features_reads_only_the_columns_that_it_needs(library):
+    columns = {"when": [3, 1, 2], "lists": [[1], [2], []], "a[1]": [1.0, 2, 4], "b2": [5, 5, 6], "spare": [0, 0, 0]}
+    data = LIBRARIES[library](pd.DataFrame(columns))
+    built = fb.build_features(data, '{}_sum = sum(cols("a[1]", "b*"), scope=past)', target=None, time="when")
+    assert np.asarray(built["a[1]_sum"]).tolist() == [6, 0, 2]
+    assert np.asarray(built["b2_sum"]).tolist() == [11, 0, 5]
+    assert np.asarray(fb.build_features(data, "n = count()", target=None)["n"]).tolist() == [3, 3, 3]
+    for program, message in [
+        ("spare = b2", "already a column"),
+        ("x = spar", "mean 'spare'"),
+        ("x = lists", "'lists'"),
+    ]:
+        with pytest.raises(fb.InputError, match=message):
+            fb.build_features(data, program, target=None)
+
+
 @pytest.mark.parametrize("kind", ["int8", "uint16", "int64", "float32", "float64"])
 def test_missing_cells_keep_their_rows_in_any_slice(kind):
     rng = np.random.default_rng(0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,18 @@ def _decoded(column: Column | Labelled) -> Column:
 def column_names(data: Data) -> list[str]:
     """Those that are known without reading a stream."""
     return [str(name) for name in getattr(data, "column_names" if library_of(data) == "pyarrow" else "columns", ())]
+
+
+def only_columns(data: Data, wanted: Iterable[str]) -> tuple[Data, list[str]]:
+    """The frame with just those columns, or if it has none of them its first, and the names of the others."""
+    names = column_names(data) if is_frame(data) else []
+    kept = set(wanted).intersection(names) or set(names[:1])
+    if len(kept) == len(names) or len(set(names)) < len(names):  # Reading the frame refuses a repeated name.
+        return data, []
+    places = [i for i, name in enumerate(names) if name in kept]
+    library = library_of(data)
+    some = data.select(places) if library == "pyarrow" else (data.iloc if library == "pandas" else data)[:, places]
+    return some, [name for name in names if name not in kept]
 
 
 def number_categories(data: Data) -> list[str]:

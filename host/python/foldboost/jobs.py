@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from foldboost import _native
 from foldboost._columns import Array, Data
-from foldboost._frames import job_table, library_of, to_frame, to_matrix, with_new_columns
+from foldboost._frames import column_names, job_table, library_of, only_columns, to_frame, to_matrix, with_new_columns
 from foldboost._native import Table
 from foldboost._options import TRAINING_OPTIONS, Names, Options, Program, Reporter, Request, join_keys, listed
 from foldboost._params import canonical, param_list
@@ -239,8 +239,11 @@ def build_features(data: Data, features: Program, *, target: str | None, **optio
     if hasattr(data, "read_all"):  # An Arrow stream can be read only once.
         data = data.read_all()
     request = Request(data, target, {"verbosity": 0}, features, options)
+    read, unread = data, list[str]()
+    if options.get("join") is None:  # A join may match any column's name, however it is spelt.
+        read, unread = only_columns(data, _native.columns_for_features(request.options, column_names(data)))
     with Reporter(request.params) as listener:
-        table = _native.build_features(request.source(data, "the data", "join"), request.options, listener)
+        table = _native.build_features(request.source(read, "the data", "join"), unread, request.options, listener)
     return with_new_columns(data, table)
 
 
