@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "base/simd.hpp"
 #include "core/random.hpp"
 #include "data/word_order.hpp"
 
@@ -28,8 +29,10 @@ To convert_cell(From cell) {
 void convert_cells(ColumnView from, size_t count, void* destination, Storage storage) {
   from.visit([&]<class From>(const From* cells) {
     ColumnView{nullptr, 1, storage}.visit([&]<class To>(const To* /*type*/) {
-      std::transform(cells, cells + count, static_cast<To*>(destination),
-                     [](From cell) { return convert_cell<To>(cell); });
+      with_simd([=](auto /*isa*/) {
+        std::transform(cells, cells + count, static_cast<To*>(destination),
+                       [](From cell) { return convert_cell<To>(cell); });
+      });
     });
   });
 }
@@ -95,7 +98,7 @@ Storage NumberBuilder::Range::storage() const {
                                                           : Storage::kInt64;
 }
 
-void NumberBuilder::append(std::span<const double> values) {
+NumberBuilder::Range NumberBuilder::range_of(std::span<const double> values) {
   constexpr double kBeyondIntegers = 0x1p63;
   constexpr double kAllWhole = 0x1p52;  // Adding this rounds a smaller magnitude to a whole number.
   // Several ranges side by side, and no branch, let the compiler use vector instructions.
@@ -126,10 +129,10 @@ void NumberBuilder::append(std::span<const double> values) {
   range.high = std::ranges::max(high);
   range.whole = std::max(-range.low, range.high) < kBeyondIntegers && std::ranges::max(fraction) == 0;
   range.fits_float = std::ranges::max(beyond_float) == 0;
-  append({values.data(), 1, Storage::kFloat64}, values.size(), range);
+  return range;
 }
 
-void NumberBuilder::append(std::span<const int64_t> values) {
+NumberBuilder::Range NumberBuilder::range_of(std::span<const int64_t> values) {
   constexpr int64_t kMostInFloat = int64_t{1} << std::numeric_limits<float>::digits;
   constexpr auto kNone = missing_cell<int64_t>();
   int64_t low = std::numeric_limits<int64_t>::max();
@@ -146,6 +149,16 @@ void NumberBuilder::append(std::span<const int64_t> values) {
     range.fits_float =
         std::ranges::all_of(values, [](int64_t cell) { return static_cast<float>(cell) == static_cast<double>(cell); });
   }
+  return range;
+}
+
+void NumberBuilder::append(std::span<const double> values) {
+  const Range range = with_simd([=](auto /*isa*/) { return range_of(values); });
+  append({values.data(), 1, Storage::kFloat64}, values.size(), range);
+}
+
+void NumberBuilder::append(std::span<const int64_t> values) {
+  const Range range = with_simd([=](auto /*isa*/) { return range_of(values); });
   append({values.data(), 1, Storage::kInt64}, values.size(), range);
 }
 

@@ -46,6 +46,8 @@ class NumberBuilder {
     void operator()(void* cells) const { std::free(cells); }
   };
 
+  static Range range_of(std::span<const double> values);
+  static Range range_of(std::span<const int64_t> values);
   void append(ColumnView cells, size_t count, const Range& range);
   void reallocate(size_t bytes);
 
