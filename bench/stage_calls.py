@@ -37,7 +37,7 @@ class Calls:
         for form in ("float32", "pandas", "Polars"):
             stages |= {f"predict {rows}, {form}": partial(self.predict, form, rows) for rows in BATCHES}
         stages |= {f"estimator predict 1, {form}": partial(self.probabilities, form) for form in ("float32", "pandas")}
-        stages |= {f"Model.predict {rows or 'all'}": partial(self.job_predict, rows) for rows in (1, 1_000, None)}
+        stages |= {f"Model.predict {rows or 'all'}": partial(self.job_predict, rows) for rows in (*BATCHES, None)}
         stages |= {f"SHAP {rows}": partial(self.explain, rows) for rows in (1, SHAP_ROWS)}
         return stages | {"save text": self.save, "load text": self.load, "pickle and unpickle": self.pickle}
 

@@ -80,7 +80,7 @@ class Files(Processes):
             "read and join, by number": partial(self.join, "id"),
             "read and join, by text": partial(self.join, "code"),
             "score a CSV file": self.score,
-        }
+        } | ({} if self.shape.categorical else {"one round on a CSV file": self.train})  # LightGBM reads no text.
 
     @cached_property
     def written(self) -> Path:
@@ -106,6 +106,14 @@ class Files(Processes):
             "foldboost": self.ours("train", left, "--join", right, "--on", key, "--target", ABSENT, "--out", "unused"),
             "Polars": self.peer(f"{read(left)}.join({read(right)}, {key!r}, 'left', maintain_order='left')"),
         }
+
+    def train(self) -> Race:
+        """Each engine reads the file itself, bins it and saves a model."""
+        file = str(self.written / "rows.csv")
+        params = {"objective": "binary", "header": True, "label_column": "name:y", "verbosity": -1}
+        program = f"lightgbm.train({params}, lightgbm.Dataset({file!r}, params={params}), 1).save_model('peer.txt')"
+        ours = self.ours("train", file, "--target", "y", "--out", "one", "-p", "num_iterations=1")
+        return {"foldboost": ours, "LightGBM": self.peer(program, "lightgbm")}
 
     def score(self) -> Race:
         """LightGBM scores the same trees."""

@@ -29,15 +29,14 @@ std::vector<double> base_scores(const Forest& forest, Rounds rounds, size_t rows
   return scores;
 }
 
-std::vector<double> unplanned_scores(const Forest& forest, const ReaderOf& reader_of, std::span<const uint32_t> rows) {
-  const std::vector<InputReader> readers = all_readers(forest, reader_of);
-  const std::vector<double> values = read_rows(readers, rows);
+std::vector<double> unplanned_scores(const Forest& forest, const InputReader& reader, std::span<const uint32_t> rows) {
+  const std::vector<double> values = reader.read_all(rows);
   std::vector<double> scores = base_scores(forest, {}, rows.size());
   for (size_t t = 0; t < forest.trees.size(); ++t) {
     const Tree& tree = forest.trees[t];
     for (size_t i = 0; i < rows.size(); ++i) {
       const int32_t leaf = find_leaf(tree.nodes.data(), tree.nodes.size(), tree.category_words.data(),
-                                     [&](int32_t input) { return values[i * readers.size() + input]; });
+                                     [&](int32_t input) { return values[i * forest.inputs.size() + input]; });
       scores[i * forest.outputs() + t % forest.outputs()] += tree.leaf_values[leaf];
     }
   }
@@ -70,20 +69,20 @@ std::shared_ptr<const SweepPlan> Predictor::sweep_plan() const {
   return sweep_ = std::move(plan);
 }
 
-void Predictor::route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const {
+void Predictor::route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const {
   if (sweeping_pays(rows.size(), 1) && sweepable_rows_.fetch_add(rows.size()) + rows.size() >= kRowsWorthSorting) {
     const std::shared_ptr<const SweepPlan> plan = sweep_plan();
     if (plan->fits<uint8_t>() || (plan->fits<uint16_t>() && sweeping_pays(rows.size(), 2))) {
-      return plan->route(reader_of, rows, found);
+      return plan->route(reader, rows, found);
     }
   }
-  walk_.route(reader_of, rows, found);
+  walk_.route(reader, rows, found);
 }
 
-std::vector<double> Predictor::scores(const ReaderOf& reader_of, std::span<const uint32_t> rows) const {
+std::vector<double> Predictor::scores(const InputReader& reader, std::span<const uint32_t> rows) const {
   const size_t outputs = forest_->outputs();
   std::vector<double> scores = base_scores(*forest_, rounds_, rows.size());
-  route(reader_of, rows, [&](const Leaves& found) {
+  route(reader, rows, [&](const Leaves& found) {
     const int32_t* leaves = found.numbers;
     size_t output = found.first_tree % outputs;
     for (const Tree& tree : trees_.subspan(found.first_tree, found.trees)) {
@@ -97,9 +96,9 @@ std::vector<double> Predictor::scores(const ReaderOf& reader_of, std::span<const
   return scores;
 }
 
-std::vector<int32_t> Predictor::leaves(const ReaderOf& reader_of, std::span<const uint32_t> rows) const {
+std::vector<int32_t> Predictor::leaves(const InputReader& reader, std::span<const uint32_t> rows) const {
   std::vector<int32_t> result(rows.size() * trees_.size());
-  route(reader_of, rows, [&](const Leaves& found) {
+  route(reader, rows, [&](const Leaves& found) {
     for (size_t t = 0; t < found.trees; ++t) {
       for (size_t i = 0; i < found.rows; ++i) {
         result[(found.first_row + i) * trees_.size() + found.first_tree + t] = found.numbers[t * found.rows + i];
@@ -110,11 +109,11 @@ std::vector<int32_t> Predictor::leaves(const ReaderOf& reader_of, std::span<cons
 }
 
 std::vector<double> predict(const Forest& forest, const RowSet& set) {
-  const ReaderOf reader_of = column_readers(forest, set.columns, set.rows.size());
+  const InputReader reader(forest, set.columns, set.rows.size());
   size_t nodes = 0;
   for (const Tree& tree : forest.trees) nodes += tree.nodes.size();
   const bool few = set.rows.size() * forest.trees.size() * kNodesPerWalk < nodes;
-  return few ? unplanned_scores(forest, reader_of, set.rows) : Predictor(forest).scores(reader_of, set.rows);
+  return few ? unplanned_scores(forest, reader, set.rows) : Predictor(forest).scores(reader, set.rows);
 }
 
 }  // namespace foldboost::cpu

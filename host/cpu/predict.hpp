@@ -20,16 +20,16 @@ class Predictor {
   explicit Predictor(const Forest& forest, Rounds rounds = {});
 
   /// Raw scores, [row][output], as Backend::predict specifies.
-  std::vector<double> scores(const ReaderOf& reader_of, std::span<const uint32_t> rows) const;
+  std::vector<double> scores(const InputReader& reader, std::span<const uint32_t> rows) const;
 
   /// The leaf that each row reaches, [row][tree].
-  std::vector<int32_t> leaves(const ReaderOf& reader_of, std::span<const uint32_t> rows) const;
+  std::vector<int32_t> leaves(const InputReader& reader, std::span<const uint32_t> rows) const;
 
   const Forest& forest() const { return *forest_; }
   Rounds rounds() const { return rounds_; }
 
  private:
-  void route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+  void route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const;
   bool sweeping_pays(size_t rows, size_t cell_bytes) const;
   std::shared_ptr<const SweepPlan> sweep_plan() const;
 

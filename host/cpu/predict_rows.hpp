@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "model/inputs.hpp"
 
@@ -23,14 +22,6 @@ using FoundLeaves = std::function<void(const Leaves&)>;
 /// Nodes with one key see the same values, a *plane*. An input has two: as it is, and with zero as missing.
 inline size_t plane_key(const Node& node) {
   return 2 * static_cast<size_t>(node.input) + (node.words == 0 && node.missing == MissingRule::kZeroAndNan ? 1 : 0);
-}
-
-template <class Plane>
-std::vector<InputReader> plane_readers(const std::vector<Plane>& planes, const ReaderOf& reader_of) {
-  std::vector<InputReader> readers;
-  readers.reserve(planes.size());
-  for (const Plane& plane : planes) readers.push_back(reader_of(plane.input));
-  return readers;
 }
 
 }  // namespace foldboost::cpu

@@ -165,7 +165,7 @@ TreeTests SweepPlan::tests_of(const Tree& tree) const {
 }
 
 template <class Cell>
-void SweepPlan::sweep(std::span<const InputReader> readers, std::span<const uint32_t> rows,
+void SweepPlan::sweep(const InputReader& reader, std::span<const uint32_t> rows,
                       const FoundLeaves& found) const {
   const size_t task_rows = rows.size() < kTaskRows * thread_count() ? kSweptRows : kTaskRows;
   parallel_ranges(rows.size(), task_rows, [&](size_t begin, size_t end) {
@@ -176,7 +176,7 @@ void SweepPlan::sweep(std::span<const InputReader> readers, std::span<const uint
         for (size_t p = 0; p < planes_.size(); ++p) {
           Block<double> values;
           std::fill(values.begin() + count, values.end(), kMissing);
-          readers[p].read(rows.subspan(first, count), values.data());
+          reader.read(planes_[p].input, rows.subspan(first, count), values.data());
           planes_[p].categorical ? rank_categories(values, ranks[p]) : rank_numbers(planes_[p], values, ranks[p]);
         }
         for (size_t t = 0; t < trees_.size(); ++t) {
@@ -189,9 +189,8 @@ void SweepPlan::sweep(std::span<const InputReader> readers, std::span<const uint
   });
 }
 
-void SweepPlan::route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const {
-  const std::vector<InputReader> readers = plane_readers(planes_, reader_of);
-  fits<uint8_t>() ? sweep<uint8_t>(readers, rows, found) : sweep<uint16_t>(readers, rows, found);
+void SweepPlan::route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const {
+  fits<uint8_t>() ? sweep<uint8_t>(reader, rows, found) : sweep<uint16_t>(reader, rows, found);
 }
 
 }  // namespace foldboost::cpu

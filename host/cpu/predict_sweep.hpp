@@ -51,11 +51,11 @@ class SweepPlan {
     return top_cell_ <= std::numeric_limits<Cell>::max();
   }
 
-  void route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+  void route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const;
 
  private:
   template <class Cell>
-  void sweep(std::span<const InputReader> readers, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+  void sweep(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const;
 
   void add_plane(size_t key, const Input& input, std::vector<double> thresholds);
   TreeTests tests_of(const Tree& tree) const;

@@ -75,7 +75,7 @@ WalkPlan::WalkPlan(const Forest& forest, std::span<const Tree> trees) {
 void WalkPlan::read_keys(const Plane& plane, const InputReader& reader, std::span<const uint32_t> rows,
                          uint64_t* keys) {
   std::array<double, kMostWalkers> values;
-  reader.read(rows, values.data());
+  reader.read(plane.input, rows, values.data());
   if (plane.categorical) {
     for (size_t i = 0; i < rows.size(); ++i) keys[i] = static_cast<int32_t>(is_missing(values[i]) ? -1 : values[i]);
     return;
@@ -130,8 +130,7 @@ void WalkPlan::walk(std::span<const int32_t> roots, const uint64_t* keys, size_t
   for (size_t i = 0; i < roots.size() * rows; ++i) leaves[i] = ~leaves[i];
 }
 
-void WalkPlan::route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const {
-  const std::vector<InputReader> readers = plane_readers(planes_, reader_of);
+void WalkPlan::route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const {
   const size_t in_cache = std::max(kKeyBytes / (sizeof(uint64_t) * planes_.size() + 1), kLeastBlockRows);
   const size_t share =
       std::max<size_t>(ceil_div<size_t>(rows.size(), thread_count()), kLeastTaskWalks / (roots_.size() + 1));
@@ -141,7 +140,7 @@ void WalkPlan::route(const ReaderOf& reader_of, std::span<const uint32_t> rows, 
                     const auto keys = std::make_unique_for_overwrite<uint64_t[]>(planes_.size() * count);
                     with_simd([&](auto /*isa*/) {
                       for (size_t p = 0; p < planes_.size(); ++p) {
-                        read_keys(planes_[p], readers[p], rows.subspan(first, count), &keys[p * count]);
+                        read_keys(planes_[p], reader, rows.subspan(first, count), &keys[p * count]);
                       }
                       std::array<int32_t, kMostWalkers> leaves;
                       const size_t together = kMostWalkers / count;

@@ -14,7 +14,7 @@ class WalkPlan {
  public:
   WalkPlan(const Forest& forest, std::span<const Tree> trees);
 
-  void route(const ReaderOf& reader_of, std::span<const uint32_t> rows, const FoundLeaves& found) const;
+  void route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const;
 
   size_t planes() const { return planes_.size(); }
 

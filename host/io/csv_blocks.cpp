@@ -42,9 +42,14 @@ auto cell_visitor(Visitor visitor) {
 size_t after_last_line(std::string_view text) { return text.find_last_of("\r\n") + 1; }
 
 size_t count_of(std::string_view text, char character) {
+  constexpr size_t kStretch = 240;  // Its count fits a byte, so the loop takes a whole vector of text at a time.
   size_t count = 0;
-  for (size_t at = text.find(character); at != kNowhere; at = text.find(character, at + 1)) ++count;
-  return count;
+  for (; text.size() >= kStretch; text.remove_prefix(kStretch)) {
+    uint8_t found = 0;
+    for (size_t i = 0; i < kStretch; ++i) found += text[i] == character ? 1 : 0;
+    count += found;
+  }
+  return count + static_cast<size_t>(std::ranges::count(text, character));
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ std::vector<double> fold_contributions(const Context& context, const FoldModel& 
   for (Column& column : set.columns) column = context.backend().download(column);
   Average average;
   for (const Forest& forest : fold.forests) {
-    average.add(shap_values(forest, column_readers(forest, set.columns, set.rows.size()), set.rows));
+    average.add(shap_values(forest, InputReader(forest, set.columns, set.rows.size()), set.rows));
   }
   return average.take();
 }

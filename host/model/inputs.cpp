@@ -56,53 +56,54 @@ std::vector<double> match_words(const Input& input, const Dictionary& dictionary
   return indices;
 }
 
-InputReader::InputReader(const Input& input, ColumnView cells, const Dictionary* words, size_t reads)
-    : input_(&input), cells_(cells), words_(words) {
-  if (input.kind == InputKind::kText && words != nullptr && words->size() < reads) {
-    matched_ = match_words(input, *words);
-  } else if (input.kind == InputKind::kNumberCategory) {
-    matched_ = match_codes(input.categories, reads);
+InputReader::InputReader(const Forest& forest, std::span<const Column> columns, size_t reads)
+    : inputs_(forest.inputs), columns_(columns) {
+  check_columns(forest, columns);
+  match_ahead(reads);
+}
+
+InputReader::InputReader(const Forest& forest, MatrixView matrix, size_t reads)
+    : inputs_(forest.inputs), matrix_(matrix) {
+  match_ahead(reads);
+}
+
+void InputReader::match_ahead(size_t reads) {
+  constexpr size_t kFewReads = 16;
+  for (size_t i = 0; reads > kFewReads && i < inputs_.size(); ++i) {
+    if (inputs_[i].kind == InputKind::kNumber) continue;
+    matched_.resize(i + 1);
+    if (inputs_[i].kind == InputKind::kNumberCategory) {
+      matched_[i] = match_codes(inputs_[i].categories, reads);
+    } else if (const Dictionary* words = words_of(i); words != nullptr && words->size() < reads) {
+      matched_[i] = match_words(inputs_[i], *words);
+    }
   }
 }
 
-double InputReader::index_of(double cell) const {
+double InputReader::index_of(size_t input, double cell) const {
   if (is_missing(cell)) return cell;
-  if (input_->kind == InputKind::kText) return word_index(*input_->words, (*words_)[static_cast<size_t>(cell)]);
-  return category_index(input_->categories.data(), static_cast<uint32_t>(input_->categories.size()), cell);
+  const Input& known = inputs_[input];
+  if (known.kind == InputKind::kText) {
+    if (words_of(input) == nullptr) throw InputError("input '{}' is text, which an array cannot hold", known.name);
+    return word_index(*known.words, (*words_of(input))[static_cast<size_t>(cell)]);
+  }
+  return category_index(known.categories.data(), static_cast<uint32_t>(known.categories.size()), cell);
 }
 
-void InputReader::read(std::span<const uint32_t> rows, double* values, size_t stride) const {
-  const ColumnView view = cells_;
-  view.visit([&](const auto* cells) {
-    for (size_t i = 0; i < rows.size(); ++i) values[i * stride] = cell_value(cells[rows[i] * view.stride]);
-  });
-  if (input_->kind == InputKind::kNumber) return;
-  const auto size = static_cast<double>(matched_.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
+void InputReader::to_indices(size_t input, double* values, size_t count, size_t stride) const {
+  const auto matched = input < matched_.size() ? std::span(matched_[input]) : std::span<const double>();
+  const auto size = static_cast<double>(matched.size());
+  for (size_t i = 0; i < count; ++i) {
     double& value = values[i * stride];
-    value = matched_.empty()       ? index_of(value)
-            : is_code(value, size) ? matched_[static_cast<int64_t>(value)]
+    value = matched.empty()        ? index_of(input, value)
+            : is_code(value, size) ? matched[static_cast<int64_t>(value)]
                                    : kMissing;
   }
 }
 
-ReaderOf column_readers(const Forest& forest, std::span<const Column> columns, size_t reads) {
-  check_columns(forest, columns);
-  return [&forest, columns, reads](size_t i) {
-    return InputReader(forest.inputs[i], columns[i].view, columns[i].dictionary.get(), reads);
-  };
-}
-
-std::vector<InputReader> all_readers(const Forest& forest, const ReaderOf& reader_of) {
-  std::vector<InputReader> readers;
-  readers.reserve(forest.inputs.size());
-  for (size_t i = 0; i < forest.inputs.size(); ++i) readers.push_back(reader_of(i));
-  return readers;
-}
-
-std::vector<double> read_rows(std::span<const InputReader> readers, std::span<const uint32_t> rows) {
-  std::vector<double> values(rows.size() * readers.size());
-  for (size_t i = 0; i < readers.size(); ++i) readers[i].read(rows, values.data() + i, readers.size());
+std::vector<double> InputReader::read_all(std::span<const uint32_t> rows) const {
+  std::vector<double> values(rows.size() * inputs_.size());
+  for (size_t i = 0; i < inputs_.size(); ++i) read(i, rows, values.data() + i, inputs_.size());
   return values;
 }
 

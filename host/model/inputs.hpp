@@ -2,7 +2,6 @@
 // forest's Input.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,33 +16,54 @@ void check_columns(const Forest& forest, std::span<const Column> columns);
 /// For each word of a text column's dictionary, its index among a text input's words, or kMissing.
 std::vector<double> match_words(const Input& input, const Dictionary& dictionary);
 
-/// Reads one checked host column. It refers to the input, the cells and their words, which must outlive it.
-class InputReader {
- public:
-  /// `reads` is about how many cells will be read: for a few, matching every word or code ahead would not pay.
-  InputReader(const Input& input, ColumnView cells, const Dictionary* words, size_t reads);
+/// Columns of one type, a fixed number of bytes apart.
+struct MatrixView {
+  ColumnView first;
+  int64_t step = 0;
 
-  void read(std::span<const uint32_t> rows, double* values, size_t stride = 1) const;
-
- private:
-  double index_of(double cell) const;
-
-  const Input* input_;
-  ColumnView cells_;
-  const Dictionary* words_;
-  std::vector<double> matched_;  // The index of each word, or of each whole number from 0 to the highest category.
+  ColumnView operator[](size_t i) const {
+    return {static_cast<const char*>(first.data) + static_cast<int64_t>(i) * step, first.stride, first.storage};
+  }
 };
 
-/// Makes the reader of an input. Trees over thousands of inputs may need few of them.
-using ReaderOf = std::function<InputReader(size_t input)>;
+/// Reads a forest's inputs from host memory. It refers to the forest and the cells, which must outlive it.
+class InputReader {
+ public:
+  /// Checks the columns. About `reads` cells of each will be read: for a few, matching every category would not pay.
+  InputReader(const Forest& forest, std::span<const Column> columns, size_t reads);
 
-/// After check_columns(). It refers to the forest and the columns.
-ReaderOf column_readers(const Forest& forest, std::span<const Column> columns, size_t reads);
+  /// The matrix has a column for each input.
+  InputReader(const Forest& forest, MatrixView matrix, size_t reads);
 
-/// A reader for each input.
-std::vector<InputReader> all_readers(const Forest& forest, const ReaderOf& reader_of);
+  /// Inline, since one row of a wide table takes hundreds of calls.
+  void read(size_t input, std::span<const uint32_t> rows, double* values, size_t stride = 1) const {
+    const ColumnView view = columns_.empty() ? matrix_[input] : columns_[input].view;
+    view.visit([&](const auto* cells) {
+      constexpr size_t kAhead = 128 / sizeof *cells;  // To a later row, or in a row-major matrix to a later input.
+      for (size_t i = 0; i < rows.size(); ++i) {
+        const auto* cell = &cells[rows[i] * view.stride];
+        __builtin_prefetch(cell + kAhead, 0, 2);
+        values[i * stride] = cell_value(*cell);
+      }
+    });
+    if (inputs_[input].kind != InputKind::kNumber) to_indices(input, values, rows.size(), stride);
+  }
 
-/// The values of some rows, [row][input].
-std::vector<double> read_rows(std::span<const InputReader> readers, std::span<const uint32_t> rows);
+  /// The values of some rows, [row][input].
+  std::vector<double> read_all(std::span<const uint32_t> rows) const;
+
+ private:
+  const Dictionary* words_of(size_t input) const { return columns_.empty() ? nullptr : columns_[input].dictionary.get(); }
+  void match_ahead(size_t reads);
+  double index_of(size_t input, double cell) const;
+  void to_indices(size_t input, double* values, size_t count, size_t stride) const;
+
+  std::span<const Input> inputs_;
+  std::span<const Column> columns_;  // Or none, and then the matrix.
+  MatrixView matrix_;
+
+  /// For the first inputs, nothing or the index of each word, or of each whole number up to the highest category.
+  std::vector<std::vector<double>> matched_;
+};
 
 }  // namespace foldboost

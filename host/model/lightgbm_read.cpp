@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <map>
 
@@ -171,6 +172,12 @@ Tree tree_of(const Section& section) {
   return tree;
 }
 
+/// Part of a set, and the number of members in the parts before it.
+struct Word {
+  uint32_t bits;
+  uint32_t earlier;
+};
+
 /// The file's sets hold LightGBM's codes. Ours hold indices into the list of the codes that any split names.
 void index_categories(Forest& forest) {
   std::map<int32_t, std::vector<uint32_t>> words_of_input;
@@ -182,16 +189,19 @@ void index_categories(Forest& forest) {
       for (uint32_t i = 0; i < node.words; ++i) words[i] |= tree.category_words[node.first_word + i];
     }
   }
+  std::vector<std::vector<Word>> ranked(forest.inputs.size());
   for (const auto& [input, words] : words_of_input) {
     const std::vector<uint32_t> used = set_bits(words);
     require_intact(static_cast<size_t>(input) < forest.inputs.size(), "a node reads an input that is not there");
     forest.inputs[input].kind = InputKind::kNumberCategory;
     forest.inputs[input].categories.assign(used.begin(), used.end());
+    uint32_t earlier = 0;
+    for (const uint32_t bits : words) ranked[input].push_back({bits, std::exchange(earlier, earlier + std::popcount(bits))});
   }
   parallel_for(forest.trees.size(), [&](size_t t) {
     renumber_categories(forest.trees[t], [&](int32_t input, uint32_t code) {
-      const std::vector<double>& known = forest.inputs[input].categories;
-      return category_index(known.data(), static_cast<uint32_t>(known.size()), code);
+      const Word word = ranked[input][code / 32];
+      return word.earlier + std::popcount(word.bits & ((1U << code % 32) - 1));
     });
   });
 }

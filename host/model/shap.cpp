@@ -213,10 +213,9 @@ Batch next_batch(std::span<const Tree> trees, std::map<size_t, std::vector<Point
 
 }  // namespace
 
-std::vector<double> shap_values(const Forest& forest, const ReaderOf& reader_of, std::span<const uint32_t> rows,
+std::vector<double> shap_values(const Forest& forest, const InputReader& reader, std::span<const uint32_t> rows,
                                 Rounds rounds) {
-  const std::vector<InputReader> readers = all_readers(forest, reader_of);
-  const size_t inputs = readers.size();
+  const size_t inputs = forest.inputs.size();
   const size_t outputs = forest.outputs();
   std::vector<double> shap(rows.size() * outputs * (inputs + 1));
   for (size_t i = 0; i < rows.size() * outputs; ++i) {
@@ -229,7 +228,7 @@ std::vector<double> shap_values(const Forest& forest, const ReaderOf& reader_of,
   for (size_t first = 0; first < trees.size();) {
     const Batch batch = next_batch(trees.subspan(first), rules);
     parallel_ranges(rows.size(), block_rows, [&](size_t begin, size_t end) {
-      const std::vector<double> values = read_rows(readers, rows.subspan(begin, end - begin));
+      const std::vector<double> values = reader.read_all(rows.subspan(begin, end - begin));
       Scratch scratch;
       with_simd([&](auto /*isa*/) {
         for (size_t t = 0; t < batch.size(); ++t) {

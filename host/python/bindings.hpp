@@ -17,6 +17,7 @@
 
 #include "base/parallel.hpp"
 #include "data/table.hpp"
+#include "model/inputs.hpp"
 #include "train/backend.hpp"
 
 namespace foldboost::python {
@@ -68,21 +69,13 @@ nb::ndarray<nb::numpy, T> to_numpy(std::vector<T> values) {
 using AnyArray = nb::ndarray<nb::ro>;
 
 /// Where the columns of a matrix lie, or a vector as one column. Throws InputError if they cannot be viewed.
-class ArrayColumns {
- public:
+struct ArrayColumns {
   explicit ArrayColumns(const AnyArray& array);
 
-  ColumnView operator[](size_t i) const {
-    return {static_cast<const char*>(first_.data) + static_cast<int64_t>(i) * step_, first_.stride, first_.storage};
-  }
-
+  MatrixView views;
   size_t rows = 0;
   size_t count = 0;
   int device = kHost;
-
- private:
-  ColumnView first_;
-  int64_t step_ = 0;  // In bytes.
 };
 
 /// Those rows of a table, or all. Throws InputError if one is not there.

@@ -27,25 +27,22 @@ std::shared_ptr<Backend> backend_holding(const Cells& cells) {
   return device == kHost ? nullptr : open_device("cuda:" + std::to_string(device)).backend;
 }
 
-/// Returns work(reader_of, rows), with the cells on the host.
+/// Returns work(reader, rows), with the cells on the host.
 template <class Work>
-auto with_readers(const Forest& forest, const Cells& cells, const Work& work) {
+auto with_reader(const Forest& forest, const Cells& cells, const Work& work) {
   if (const auto* array = std::get_if<AnyArray>(&cells)) {
     const ArrayColumns columns(*array);
-    if (columns.device != kHost || columns.count != forest.inputs.size())
+    if (columns.device != kHost || columns.count != forest.inputs.size()) {
       throw InputError("the array does not suit the model");
-    const ReaderOf reader_of = [&](size_t i) {
-      if (forest.inputs[i].kind == InputKind::kText) throw InputError("an array holds no text");
-      return InputReader(forest.inputs[i], columns[i], nullptr, columns.rows);
-    };
-    return work(reader_of, all_rows(columns.rows));
+    }
+    return work(InputReader(forest, columns.views, columns.rows), all_rows(columns.rows));
   }
   const Table& table = *std::get<0>(cells);
   std::vector<Column> downloaded;
   if (const auto backend = backend_holding(cells)) {
     for (const Column& column : table.columns) downloaded.push_back(backend->download(column));
   }
-  return work(column_readers(forest, downloaded.empty() ? table.columns : downloaded, table.rows()),
+  return work(InputReader(forest, downloaded.empty() ? table.columns : downloaded, table.rows()),
               all_rows(table.rows()));
 }
 
@@ -63,7 +60,7 @@ auto predict(const cpu::Predictor& predictor, const Cells& cells, int threads, b
     const auto backend = backend_holding(cells);
     std::vector<double> scores =
         backend ? backend->predict(cut(forest, predictor.rounds()), row_set(*std::get<0>(cells), {}))
-                : with_readers(forest, cells, [&](const auto&... rows) { return predictor.scores(rows...); });
+                : with_reader(forest, cells, [&](const auto&... rows) { return predictor.scores(rows...); });
     if (!raw) apply_link(forest.loss, scores);
     return scores;
   }));
@@ -71,14 +68,14 @@ auto predict(const cpu::Predictor& predictor, const Cells& cells, int threads, b
 
 auto leaves(const cpu::Predictor& predictor, const Cells& cells, int threads) {
   const auto find = [&](const auto&... rows) { return predictor.leaves(rows...); };
-  return to_numpy(unlocked(threads, [&] { return with_readers(predictor.forest(), cells, find); }));
+  return to_numpy(unlocked(threads, [&] { return with_reader(predictor.forest(), cells, find); }));
 }
 
 auto shap(const cpu::Predictor& predictor, const Cells& cells, int threads) {
   const auto explain = [&](const auto&... rows) {
     return shap_values(predictor.forest(), rows..., predictor.rounds());
   };
-  return to_numpy(unlocked(threads, [&] { return with_readers(predictor.forest(), cells, explain); }));
+  return to_numpy(unlocked(threads, [&] { return with_reader(predictor.forest(), cells, explain); }));
 }
 
 Forest joined(const std::vector<const Forest*>& parts) {

@@ -33,10 +33,10 @@ int device_of_array(const AnyArray& array) {
 }
 
 Table table_of_array(const AnyArray& array) {
-  const ArrayColumns views(array);
-  const Column blank{.rows = views.rows, .owner = std::make_shared<const AnyArray>(array), .device = views.device};
-  Table table{std::vector<Column>(views.count, blank)};
-  for (size_t i = 0; i < views.count; ++i) table.columns[i].view = views[i];
+  const ArrayColumns columns(array);
+  const Column blank{.rows = columns.rows, .owner = std::make_shared<const AnyArray>(array), .device = columns.device};
+  Table table{std::vector<Column>(columns.count, blank)};
+  for (size_t i = 0; i < columns.count; ++i) table.columns[i].view = columns.views[i];
   return table;
 }
 
@@ -120,8 +120,8 @@ ArrayColumns::ArrayColumns(const AnyArray& array) : device(device_of_array(array
   count = array.ndim() == 1 ? 1 : array.shape(1);
   if (rows > kMostRows) throw InputError("the data has more than {} rows", kMostRows);
   if (rows > 1 && count > 0 && array.stride(0) < 1) throw InputError("the array's rows overlap or run backwards");
-  first_ = {array.data(), std::max<int64_t>(array.stride(0), 1), storage_of_array(array)};
-  if (array.ndim() == 2) step_ = array.stride(1) * static_cast<int64_t>(array.itemsize());
+  views.first = {array.data(), std::max<int64_t>(array.stride(0), 1), storage_of_array(array)};
+  if (array.ndim() == 2) views.step = array.stride(1) * static_cast<int64_t>(array.itemsize());
 }
 
 RowSet row_set(const Table& table, const std::optional<Flat<uint32_t>>& rows) {

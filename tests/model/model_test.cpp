@@ -39,7 +39,7 @@ void expect_plain_routing(RandomForest& random, size_t count, Rounds rounds) {
       scores[row * forest.outputs() + t % forest.outputs()] += tree.leaf_values[leaves.back()];
     }
   }
-  const ReaderOf readers = column_readers(forest, set.columns, count);
+  const InputReader readers(forest, set.columns, count);
   const cpu::Predictor predictor(forest, rounds);
   EXPECT_EQ(predictor.scores(readers, set.rows), scores);
   EXPECT_EQ(predictor.leaves(readers, set.rows), leaves);
@@ -92,9 +92,9 @@ TEST(Predict, ManyRowsOfSmallTreesEqualPlainRouting) {
 TEST(Predict, ListedCodesEqualSearchedOnes) {
   const Column column = make_column("code", std::vector{-1.0, -0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 1e300, kMissing});
   for (const std::vector<double>& categories : {std::vector{0.0, 2.0, 3.0}, {-1.0, 2.0}, {0.5, 3.0}, {1.0, 1e300}}) {
-    const Input input{"code", InputKind::kNumberCategory, categories};
+    const Forest forest{.inputs = {{"code", InputKind::kNumberCategory, categories}}};
     const auto indices = [&](size_t reads) {
-      return read_rows(std::array{InputReader(input, column.view, nullptr, reads)}, all_rows(column.rows));
+      return InputReader(forest, std::span(&column, 1), reads).read_all(all_rows(column.rows));
     };
     EXPECT_THAT(indices(100), Pointwise(::testing::NanSensitiveDoubleEq(), indices(0)));
   }
@@ -161,7 +161,7 @@ TEST(Shap, EqualsShapleysDefinition) {
       const size_t outputs = random.forest.outputs();
       std::ranges::copy(shapley(random.forest, i % outputs, random.values(set, i / outputs)), back_inserter(expected));
     }
-    EXPECT_THAT(shap_values(random.forest, column_readers(random.forest, set.columns, 0), set.rows),
+    EXPECT_THAT(shap_values(random.forest, InputReader(random.forest, set.columns, 0), set.rows),
                 Pointwise(DoubleNear(1e-11), expected))
         << seed;
   }
@@ -253,7 +253,7 @@ void exercise(const Forest& forest) {
   importance(forest);
   from_bytes(to_bytes(forest));
   to_lightgbm(forest);
-  shap_values(forest, column_readers(forest, set.columns, 0), std::span(set.rows).first(2));
+  shap_values(forest, InputReader(forest, set.columns, 0), std::span(set.rows).first(2));
 }
 
 void fuzz(const std::string& intact, Forest (*load)(std::string_view), std::span<const std::string> pieces) {
