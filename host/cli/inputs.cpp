@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "cli/options.hpp"
 #include "cli/workflows.hpp"
 #include "data/join.hpp"
@@ -69,12 +71,32 @@ class Follower {
   std::string id_;
 };
 
-Source read_source(const std::string& path, const Arguments& arguments, ReadOptions options, const Names& keys = {}) {
-  Source source{read_table(path, options)};
-  // A model knows a key's kind in the left table only. A joined table's is found as it was in training.
-  std::erase_if(options.expected, [&](const Column& field) { return std::ranges::count(keys, field.name) != 0; });
-  for (const std::string& join : arguments.all("join")) source.joins.push_back(read_table(join, options));
-  return source;
+/// The files are read side by side, since a long column of distinct keys keeps only one thread busy. Their notes and
+/// errors still come in their order.
+Source read_source(const std::string& path, const Arguments& arguments, const ReadOptions& options,
+                   const Names& keys = {}) {
+  Names paths{path};
+  extend(paths, arguments.all("join"));
+  std::vector<Table> tables(paths.size());
+  std::vector<Names> notes(paths.size());
+  std::vector<std::exception_ptr> errors(paths.size());
+  parallel_for(paths.size(), [&](size_t i) {
+    ReadOptions own = options;
+    own.note = [&](const std::string& note) { notes[i].push_back(note); };
+    // A model knows a key's kind in the left table only. A joined table's is found as it was in training.
+    if (i > 0)
+      std::erase_if(own.expected, [&](const Column& field) { return std::ranges::count(keys, field.name) != 0; });
+    try {
+      tables[i] = read_table(paths[i], own);
+    } catch (const InputError&) {
+      errors[i] = std::current_exception();
+    }
+  });
+  for (size_t i = 0; i < paths.size(); ++i) {
+    std::ranges::for_each(notes[i], options.note);
+    if (errors[i]) std::rethrow_exception(errors[i]);
+  }
+  return {std::move(tables.front()), {tables.begin() + 1, tables.end()}};
 }
 
 }  // namespace

@@ -108,14 +108,14 @@ size_t BlockReader::whole_rows(char separator) const {
   return static_cast<size_t>(whole->size());
 }
 
-Block BlockReader::next(char separator, size_t columns) {
+Block BlockReader::next(char separator, size_t columns, std::string spare) {
   fill(std::clamp(columns * kBlockBytesPerColumn, kBlockBytes, kMostLineBytes));
   size_t size = whole_rows(separator);
   for (; size == 0 && !pending_.text.empty(); size = whole_rows(separator)) {
     if (ended_) throw InputError("line {} of {} opens a quote that is never closed", pending_.first_line, name_);
     read_more();
   }
-  Block rest{pending_.text.substr(size), pending_.line_at(size)};
+  Block rest{std::move(spare.assign(pending_.text, size)), pending_.line_at(size)};
   pending_.text.resize(size);
   return std::exchange(pending_, std::move(rest));
 }

@@ -34,8 +34,8 @@ class BlockReader {
   /// Passes over bytes of the sample.
   void skip(size_t bytes);
 
-  /// The next rows, or no text at the end. `columns` sizes the block.
-  Block next(char separator, size_t columns);
+  /// The next rows, or no text at the end. `columns` sizes the block. A later block takes over the memory of `spare`.
+  Block next(char separator, size_t columns, std::string spare = {});
 
  private:
   void fill(size_t bytes);

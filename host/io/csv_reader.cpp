@@ -39,21 +39,25 @@ class CsvReader {
     reader.skip(layout_.body);
     block_ends_.clear();
     empty_rows_ = 0;
+    // Each round's blocks and chunks replace earlier ones one by one. Were they all freed together, the allocator would
+    // give their pages back to the system, and fault them in again.
+    std::vector<Block> blocks;
+    std::vector<Block> next;
+    std::vector<ParsedBlock> parsed;
     // The first round is one block, so that the others already know which columns are text.
-    for (std::vector<Block> blocks = fetch(reader, 1); !blocks.empty();) {
-      std::vector<ParsedBlock> parsed(blocks.size() + 1);  // The last stands for the fetch.
-      std::vector<Block> next;
+    for (fetch(reader, 1, blocks); !blocks.empty(); std::swap(blocks, next)) {
+      parsed.resize(blocks.size() + 1);  // The last stands for the fetch.
       parallel_for(parsed.size(), [&](size_t item) {
         const size_t i = item == 0 ? blocks.size() : item - 1;
+        parsed[i] = {};
         try {
-          if (item == 0) next = fetch(reader, kBlocksPerThread * static_cast<size_t>(thread_count()));
+          if (item == 0) fetch(reader, kBlocksPerThread * static_cast<size_t>(thread_count()), next);
           if (item != 0) parsed[i] = parse(blocks[i], roles, columns);
         } catch (const InputError&) {
           parsed[i].error = std::current_exception();
         }
       });
       append(parsed, columns);
-      blocks = std::move(next);
     }
     return columns;
   }
@@ -78,14 +82,14 @@ class CsvReader {
   }
 
  private:
-  std::vector<Block> fetch(BlockReader& reader, size_t count) const {
-    std::vector<Block> blocks;
-    for (size_t bytes = 0; blocks.size() < count && bytes < kMostRoundBytes; bytes += blocks.back().text.size()) {
-      Block block = reader.next(layout_.separator, layout_.names.size());
-      if (block.text.empty()) break;
-      blocks.push_back(std::move(block));
+  void fetch(BlockReader& reader, size_t most, std::vector<Block>& blocks) const {
+    blocks.resize(most);
+    size_t count = 0;
+    for (size_t bytes = 0; count < most && bytes < kMostRoundBytes; bytes += blocks[count++].text.size()) {
+      blocks[count] = reader.next(layout_.separator, layout_.names.size(), std::move(blocks[count].text));
+      if (blocks[count].text.empty()) break;
     }
-    return blocks;
+    blocks.resize(count);
   }
 
   /// Names the row that has a value where the others end in a separator.
@@ -125,7 +129,7 @@ class CsvReader {
     }
     check_row_count(block_ends_.back(), file_.name());
     parallel_for(columns.size(), [&](size_t i) {
-      for (ParsedBlock& block : parsed) columns[i].append(std::exchange(block.chunks[i], {}));
+      for (const ParsedBlock& block : parsed) columns[i].append(block.chunks[i]);
     });
   }
 

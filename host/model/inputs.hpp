@@ -53,7 +53,9 @@ class InputReader {
   std::vector<double> read_all(std::span<const uint32_t> rows) const;
 
  private:
-  const Dictionary* words_of(size_t input) const { return columns_.empty() ? nullptr : columns_[input].dictionary.get(); }
+  const Dictionary* words_of(size_t input) const {
+    return columns_.empty() ? nullptr : columns_[input].dictionary.get();
+  }
   void match_ahead(size_t reads);
   double index_of(size_t input, double cell) const;
   void to_indices(size_t input, double* values, size_t count, size_t stride) const;

@@ -196,7 +196,8 @@ void index_categories(Forest& forest) {
     forest.inputs[input].kind = InputKind::kNumberCategory;
     forest.inputs[input].categories.assign(used.begin(), used.end());
     uint32_t earlier = 0;
-    for (const uint32_t bits : words) ranked[input].push_back({bits, std::exchange(earlier, earlier + std::popcount(bits))});
+    for (const uint32_t bits : words)
+      ranked[input].push_back({bits, std::exchange(earlier, earlier + std::popcount(bits))});
   }
   parallel_for(forest.trees.size(), [&](size_t t) {
     renumber_categories(forest.trees[t], [&](int32_t input, uint32_t code) {
