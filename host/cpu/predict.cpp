@@ -18,27 +18,12 @@ constexpr double kCategoryTestCost = 0.15;
 constexpr double kRankCost = 3;
 
 constexpr size_t kRowsWorthSorting = 2048;  // A sweep's plan sorts the thresholds.
-constexpr size_t kNodesPerWalk = 12;        // Planning so many nodes takes as long as one row's way down a plain tree.
 
 std::vector<double> base_scores(const Forest& forest, Rounds rounds, size_t rows) {
   const size_t outputs = forest.outputs();
   std::vector<double> scores(rows * outputs);
   for (size_t i = 0; i < scores.size(); i += outputs) {
     for (size_t output = 0; output < outputs; ++output) scores[i + output] = rounds.base_score(forest, output);
-  }
-  return scores;
-}
-
-std::vector<double> unplanned_scores(const Forest& forest, const InputReader& reader, std::span<const uint32_t> rows) {
-  const std::vector<double> values = reader.read_all(rows);
-  std::vector<double> scores = base_scores(forest, {}, rows.size());
-  for (size_t t = 0; t < forest.trees.size(); ++t) {
-    const Tree& tree = forest.trees[t];
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const int32_t leaf = find_leaf(tree.nodes.data(), tree.nodes.size(), tree.category_words.data(),
-                                     [&](int32_t input) { return values[i * forest.inputs.size() + input]; });
-      scores[i * forest.outputs() + t % forest.outputs()] += tree.leaf_values[leaf];
-    }
   }
   return scores;
 }
@@ -109,11 +94,7 @@ std::vector<int32_t> Predictor::leaves(const InputReader& reader, std::span<cons
 }
 
 std::vector<double> predict(const Forest& forest, const RowSet& set) {
-  const InputReader reader(forest, set.columns, set.rows.size());
-  size_t nodes = 0;
-  for (const Tree& tree : forest.trees) nodes += tree.nodes.size();
-  const bool few = set.rows.size() * forest.trees.size() * kNodesPerWalk < nodes;
-  return few ? unplanned_scores(forest, reader, set.rows) : Predictor(forest).scores(reader, set.rows);
+  return Predictor(forest).scores({forest, set.columns, set.rows.size()}, set.rows);
 }
 
 }  // namespace foldboost::cpu

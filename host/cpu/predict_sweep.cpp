@@ -165,8 +165,7 @@ TreeTests SweepPlan::tests_of(const Tree& tree) const {
 }
 
 template <class Cell>
-void SweepPlan::sweep(const InputReader& reader, std::span<const uint32_t> rows,
-                      const FoundLeaves& found) const {
+void SweepPlan::sweep(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const {
   const size_t task_rows = rows.size() < kTaskRows * thread_count() ? kSweptRows : kTaskRows;
   parallel_ranges(rows.size(), task_rows, [&](size_t begin, size_t end) {
     std::vector<Block<Cell>> ranks(planes_.size());

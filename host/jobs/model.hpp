@@ -11,6 +11,7 @@
 #include "base/atomic_file.hpp"
 #include "features/features.hpp"
 #include "jobs/options.hpp"
+#include "jobs/predictors.hpp"
 #include "model/forest.hpp"
 
 namespace foldboost {
@@ -18,6 +19,7 @@ namespace foldboost {
 struct FoldModel {
   int number = 1;               // As users see it: from 1, or their own from a fold column.
   std::vector<Forest> forests;  // One for each seed. All of a model's forests have the same inputs.
+  KeptPredictors predictors;
 };
 
 struct Model {

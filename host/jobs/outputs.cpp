@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/predict.hpp"
 #include "jobs/average.hpp"
 #include "model/importance.hpp"
 
@@ -40,10 +41,13 @@ struct ByFold {
 
 }  // namespace
 
-std::vector<double> predict_fold(Backend& backend, const FoldModel& fold, const RowSet& rows) {
+std::vector<double> predict_fold(Backend& backend, const FoldModel& fold, const RowSet& rows, bool keep) {
   Average average;
-  for (const Forest& forest : fold.forests) {
-    std::vector<double> scores = backend.predict(forest, rows);
+  for (size_t i = 0; i < fold.forests.size(); ++i) {
+    const Forest& forest = fold.forests[i];
+    std::vector<double> scores =
+        keep ? fold.predictors.of(fold.forests, i).scores({forest, rows.columns, rows.rows.size()}, rows.rows)
+             : backend.predict(forest, rows);
     apply_link(forest.loss, scores);
     average.add(std::move(scores));
   }

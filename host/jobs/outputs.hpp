@@ -10,8 +10,9 @@
 
 namespace foldboost {
 
-/// A fold's predictions, [row][output], averaged over its seeds.
-std::vector<double> predict_fold(Backend& backend, const FoldModel& fold, const RowSet& rows);
+/// A fold's predictions, [row][output], averaged over its seeds. With `keep`, the rows are on the host, and the fold
+/// keeps its prepared trees for later calls.
+std::vector<double> predict_fold(Backend& backend, const FoldModel& fold, const RowSet& rows, bool keep = false);
 
 /// Adds a column, with `_` after its name for as long as that is taken.
 void add_column(Table& table, Column column);

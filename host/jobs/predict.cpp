@@ -14,6 +14,8 @@
 namespace foldboost {
 namespace {
 
+constexpr size_t kFewRows = 20'000;  // For more, preparing the trees takes too small a share to be worth keeping them.
+
 std::vector<Names> keys_for(const Model& model, const PredictOptions& options, size_t joins) {
   const bool as_in_training = options.on.empty() && (joins == model.join_keys.size() || model.id.empty());
   return join_keys(as_in_training ? model.join_keys : options.on, joins, model.id);
@@ -106,13 +108,15 @@ Table predict(Context& context, const Model& model, Source rows, const PredictOp
         model.features->apply(with_known_ids(on_host(context, table), *model.features), folds, context.compute());
   context.lap("features");
 
+  const bool keep = count <= kFewRows && context.backend().device() == kHost &&
+                    std::ranges::all_of(table.columns, [](const Column& column) { return column.device == kHost; });
   Average average;
   for (size_t i = 0; i < folds.size(); ++i) {
     context.progress({.stage = "predict"});
     const FoldModel& fold = model.folds[folds[i]];
     const RowSet set = input_rows(model, table, std::exchange(features[i], {}), count);
     average.add(options.contributions ? fold_contributions(context, fold, set)
-                                      : predict_fold(context.backend(), fold, set));
+                                      : predict_fold(context.backend(), fold, set, keep));
   }
   context.lap("predict");
   if (options.contributions) return contribution_table(model, ids, average.take());

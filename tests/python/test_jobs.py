@@ -1,8 +1,10 @@
 """cross_validate, fit, build_features and load."""
 
+import copy
 import os
 import pickle
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -48,6 +50,17 @@ def test_a_run_and_its_saved_model(library, tmp_path):
         for name in [*np.asarray(run.importance["feature"]), "expected_value"]
     )
     np.testing.assert_allclose(1 / (1 + np.exp(-raw)), run.model.predict(test, fold=1))
+
+
+def test_a_model_scores_small_batches_alike_from_many_threads():
+    run = fb.cross_validate(TABLE, "fraud", PARAMS, test=TEST, folds=2, seeds=2)
+    sizes = [1, 7, len(TEST)] * 20  # Enough rows in all for the kept trees to be prepared a second way.
+    with ThreadPoolExecutor(4) as pool:
+        for size, found in zip(sizes, pool.map(lambda size: run.model.predict(TEST[:size]), sizes), strict=True):
+            np.testing.assert_array_equal(found, run.test[:size])
+    copied, expected = copy.deepcopy(run.model), run.test
+    del run
+    np.testing.assert_array_equal(copied.predict(TEST), expected)
 
 
 def test_the_model_is_the_command_lines(tmp_path):
