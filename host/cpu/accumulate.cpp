@@ -70,11 +70,11 @@ struct Gathered {
 
 template <size_t kStrips>
 void gather(const Strip* strips, const RowBlock& block, const Digit* digits, Gathered& out) {
-  with_simd([=, &block, &out]<class Tag>(Tag) {
-    std::array<BytePicker<Tag>, kStrips> pickers;
+  with_simd([=, &block, &out](auto isa) {
+    std::array<decltype(byte_picker(isa, strips->picks)), kStrips> pickers;
     std::array<const uint8_t*, kStrips> windows;
     for (size_t s = 0; s != kStrips; ++s) {
-      pickers[s] = BytePicker<Tag>(strips[s].picks);
+      pickers[s] = byte_picker(isa, strips[s].picks);
       windows[s] = strips[s].panel->cells.data() + strips[s].window;
     }
     const size_t width = kStrips > 0 ? strips->panel->width : 0;
@@ -88,7 +88,7 @@ void gather(const Strip* strips, const RowBlock& block, const Digit* digits, Gat
       if constexpr (kStrips > 0) __builtin_prefetch(windows[0] + soon * width);
       total += out.values[i] = pack(digits[row]);
 #pragma GCC unroll 4
-      for (size_t s = 0; s != kStrips; ++s) pickers[s](windows[s] + row * width, &out.bytes[s][i * kStripBytes]);
+      for (size_t s = 0; s != kStrips; ++s) pick_bytes(isa, pickers[s], windows[s] + row * width, &out.bytes[s][i * kStripBytes]);
     }
     out.total = total;
     std::fill_n(&out.values[count], kRowsPerFetch, 0);

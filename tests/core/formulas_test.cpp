@@ -98,16 +98,17 @@ std::vector<std::vector<double>> binned(std::vector<double> values, const BinSet
 TEST(Search, TheQuickBoundNeverRulesOutASplitsOwnScore) {
   std::mt19937_64 random(8);
   const auto sized = [&](int bits) { return static_cast<int64_t>(random() >> (64 - bits) >> random() % bits); };
+  const auto either_sign = [&](auto size) { return random() % 2 == 0 ? size : -size; };
   const auto maybe = [&](float value, float otherwise) { return random() % 2 == 0 ? value : otherwise; };
   int ruled_out = 0;
   for (int trial = 0; trial < 200'000; ++trial) {
     const int bits = trial % 2 == 0 ? 30 : 60;
-    const Sums left{sized(bits) - sized(bits), 1 + sized(bits)};
-    const Sums right{sized(bits) - sized(bits), 1 + sized(bits)};
+    const Sums left{either_sign(sized(bits)), 1 + sized(bits)};
+    const Sums right{either_sign(sized(bits)), 1 + sized(bits)};
     const auto any = [&] { return static_cast<float>(sized(bits)) / static_cast<float>(1 + sized(bits)); };
     const auto endless = static_cast<float>(kInfinity);
     const Search search{.rule = {maybe(any(), 0), maybe(any(), 0), maybe(any(), endless), maybe(any(), 0),
-                                 any() - any(), maybe(-any(), -endless), maybe(any(), endless)},
+                                 either_sign(any()), maybe(-any(), -endless), maybe(any(), endless)},
                         .total = left + right,
                         .least_hessian = 1};
     for (const float score : {split_score<false>(search, search.rule, left.g, left.h, 0),

@@ -73,7 +73,7 @@ TEST(Predict, EqualsPlainRoutingAtEveryWidth) {
                                         {.distinct = 255},
                                         {.distinct = 256},
                                         {.leaves = 200, .rounds = 30, .numeric_inputs = 1, .distinct = 600}};
-  for (const Isa isa : {Isa::kPortable, active_isa()}) {
+  for (const Isa isa : kIsas) {
     limit_isa(isa);
     for (unsigned seed = 0; seed < shapes.size(); ++seed) {
       SCOPED_TRACE(seed);

@@ -63,7 +63,7 @@ TEST(Cpu, ThreadsAndInstructionSetsChangeNoByte) {
   cases.push_back(misleading_case());
   for (uint64_t seed = 0; seed < 60; ++seed) cases.push_back(reference::random_case(seed));
   const std::vector<FitResult> expected = expect_as_naive(cases);
-  for (const Isa isa : {Isa::kPortable, Isa::kAvx2}) {
+  for (const Isa isa : kIsas) {
     limit_isa(isa);
     for (const int threads : {1, 3, 8}) {
       const ThreadScope scope(threads);
