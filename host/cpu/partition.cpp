@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kArenaBlockWords = size_t{1} << 18;
 constexpr size_t kWordsPerTask = 4096;
 constexpr size_t kWordsAhead = 80;
-constexpr size_t kWordsCompared = 16;
+constexpr size_t kWordsCompared = 64;
 
 /// A thread's room for a list whose length is not known yet.
 RowWord* spare_words(size_t count) {
@@ -25,39 +25,28 @@ struct Parted {
 };
 
 /// The rows for which moves(bins of a word, its mask) has a bit go to a new list, and the others stay where they are.
-template <class Bin, class Moves>
-Parted move_out(std::span<RowWord> rows, const Bin* bins, const uint64_t* bag, RowWord* spare, Moves moves) {
+template <class Tag, class Bin, class Moves>
+Parted move_out(Tag isa, std::span<RowWord> rows, const Bin* bins, const uint64_t* bag, RowWord* spare, Moves moves) {
   RowWord* const words = rows.data();
   const size_t count = rows.size();
   RowWord* stayed = words;
   RowWord* moved = spare;
   uint32_t moved_in_bag = 0;
-  // Bins are fetched, compared and used in turn, some words apart. Else each store's address would wait for them.
-  std::array<uint64_t, kWordsCompared> moving;
-  const auto fetch = [&](size_t i) { __builtin_prefetch(bins + words[i].word * kWordRows); };
-  const auto compare = [&](size_t i) {
-    moving[i % kWordsCompared] = moves(bins + words[i].word * kWordRows, words[i].mask);
-  };
-  const auto use = [&](size_t i) {
-    const auto [mask, word] = words[i];
-    const uint64_t going = mask & moving[i % kWordsCompared];
-    *stayed = {mask ^ going, word};
-    *moved = {going, word};
-    stayed += going != mask ? 1 : 0;
-    moved += going != 0 ? 1 : 0;
-    moved_in_bag += std::popcount(going & bag[word]);
-  };
-  for (size_t i = 0; i < std::min(count, kWordsAhead); ++i) fetch(i);
-  for (size_t i = 0; i < std::min(count, kWordsCompared); ++i) compare(i);
-  size_t i = 0;
-  for (; i + kWordsAhead < count; ++i) {
-    fetch(i + kWordsAhead);
-    use(i);
-    compare(i + kWordsCompared);
-  }
-  for (; i < count; ++i) {
-    use(i);
-    if (i + kWordsCompared < count) compare(i + kWordsCompared);
+  // Bins are fetched, compared and used in turn, many words apart. Else each store's address would wait for them.
+  for (size_t i = 0; i < std::min(count, kWordsAhead); ++i) __builtin_prefetch(bins + words[i].word * kWordRows);
+  for (size_t first = 0; first < count; first += kWordsCompared) {
+    const size_t some = std::min(kWordsCompared, count - first);
+    const size_t ahead = std::min(kWordsAhead, count - first - some);
+    const RowWord* own = words + first;
+    alignas(64) std::array<uint64_t, kWordsCompared> going;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < some; ++i) {
+      __builtin_prefetch(bins + own[i + ahead].word * kWordRows);
+      const auto [mask, word] = own[i];
+      going[i] = mask & moves(bins + word * kWordRows, mask);
+      moved_in_bag += std::popcount(going[i] & bag[word]);
+    }
+    part_words(isa, own, going.data(), some, stayed, moved);
   }
   return {{words, stayed}, {{spare, moved}, moved_in_bag}};
 }
@@ -72,13 +61,13 @@ Parted part_stretch(std::span<RowWord> rows, const RowTest& test, uint64_t flip,
   Parted parted = with_simd([&](auto isa) {
     const auto part = [&](const auto* bins) {
       if (split.is_categorical()) {
-        return move_out(rows, bins, bag, spare, [isa, flip, bits = set.data()](const auto* word, uint64_t mask) {
+        return move_out(isa, rows, bins, bag, spare, [isa, flip, bits = set.data()](const auto* word, uint64_t mask) {
           return bins_among(isa, word, bits, mask) ^ flip;
         });
       }
       const uint32_t low = split.sends_left(0) ? 0 : 1;
       const uint32_t high = bin_in(split.order);
-      return move_out(rows, bins, bag, spare,
+      return move_out(isa, rows, bins, bag, spare,
                       [=](const auto* word, uint64_t) { return bins_between(isa, word, low, high) ^ flip; });
     };
     return test.column.bins <= kByteBins ? part(test.column.bytes) : part(test.column.shorts);

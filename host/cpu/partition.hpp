@@ -14,11 +14,6 @@
 
 namespace foldboost::cpu {
 
-struct [[gnu::packed, gnu::aligned(4)]] RowWord {
-  uint64_t mask;
-  uint32_t word;
-};
-
 struct RowList {
   std::span<RowWord> words;  // Rising.
   uint32_t in_bag = 0;
@@ -81,10 +76,11 @@ struct RowBlock {
       count = listed;
       std::fill_n(&rows[listed], kRowsAhead, 0);
     };
-    if (rows_per_word < 1.3) return take_by([](auto... args) { list_few_rows<2>(args...); });
-    if (rows_per_word < 2.5) return take_by([](auto... args) { list_few_rows<4>(args...); });
-    if (rows_per_word < 6) return take_by([](auto... args) { list_few_rows<8>(args...); });
-    take_by([isa](auto... args) { list_many_rows(isa, args...); });
+    if (rows_per_word < 1.3) return take_by([isa](auto... args) { list_rows<2>(isa, args...); });
+    if (rows_per_word < 2.5) return take_by([isa](auto... args) { list_rows<4>(isa, args...); });
+    if (rows_per_word < 6) return take_by([isa](auto... args) { list_rows<8>(isa, args...); });
+    if (rows_per_word < 20) return take_by([isa](auto... args) { list_rows<32>(isa, args...); });
+    take_by([isa](auto... args) { list_rows<64>(isa, args...); });
   }
 };
 

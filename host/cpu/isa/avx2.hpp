@@ -1,6 +1,12 @@
 #pragma once
 
+// g++ 12 warns of the lanes that its own AVX-512 functions leave undefined.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 
 #include "cpu/isa/portable.hpp"
 
@@ -92,7 +98,9 @@ inline constexpr auto kBitPositions = [] {
   return table;
 }();
 
-[[FB_AVX2]] inline void list_many_rows(Avx2 /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
+template <int kLikely>
+[[FB_AVX2]] void list_rows(Avx2 /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
+  if (kLikely <= 8) return list_rows<kLikely>(Portable(), mask, first, rows);
   __m256i base = _mm256_set1_epi32(static_cast<int>(first));
   for (int i = 0; i < 8; ++i, mask >>= 8) {
     const auto byte = static_cast<uint8_t>(mask);

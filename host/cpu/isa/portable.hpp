@@ -1,6 +1,7 @@
 // The routines of cpu/masks.hpp for any processor, and what each one does.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -9,6 +10,12 @@
 #include "base/simd.hpp"
 
 namespace foldboost::cpu {
+
+/// Some of the 64 rows from 64 * word.
+struct [[gnu::packed, gnu::aligned(4)]] RowWord {
+  uint64_t mask;
+  uint32_t word;
+};
 
 /// The mask of the first `count` rows, or of all 64.
 inline uint64_t first_rows(size_t count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
@@ -54,18 +61,27 @@ uint64_t bins_among(Portable /*isa*/, const Bin* bins, const uint8_t* set, uint6
   return mask;
 }
 
-/// Writes first + i for each set bit i, kStep at a time so as to branch seldom. It may write 64 numbers.
-template <int kStep>
-void list_few_rows(uint64_t mask, uint32_t first, uint32_t* rows) {
-  constexpr uint64_t kLast = uint64_t{1} << 63;  // With it set, the count needs no branch for an empty mask.
-  do {
-    for (int j = 0; j < kStep; ++j, mask &= mask - 1) *rows++ = first + __builtin_ctzll(mask | kLast);
-  } while (mask != 0);
+/// Appends each word's `going` rows to one list and its other rows to another, leaving out empty words. `stayed` may
+/// be at or before `words`. Both lists have room for `count` more.
+inline void part_words(Portable /*isa*/, const RowWord* words, const uint64_t* going, size_t count, RowWord*& stayed,
+                       RowWord*& moved) {
+  for (size_t i = 0; i < count; ++i) {
+    const auto [mask, word] = words[i];
+    const uint64_t gone = going[i];
+    *stayed = {mask ^ gone, word};
+    *moved = {gone, word};
+    stayed += gone != mask ? 1 : 0;
+    moved += gone != 0 ? 1 : 0;
+  }
 }
 
-/// The same, for masks that are mostly well filled.
-inline void list_many_rows(Portable /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
-  list_few_rows<8>(mask, first, rows);
+/// Writes first + i for each set bit i, and may write 64 numbers. Up to kLikely bits, it seldom branches.
+template <int kLikely>
+void list_rows(Portable /*isa*/, uint64_t mask, uint32_t first, uint32_t* rows) {
+  constexpr uint64_t kLast = uint64_t{1} << 63;  // With it set, the count needs no branch for an empty mask.
+  do {
+    for (int j = 0; j < std::min(kLikely, 8); ++j, mask &= mask - 1) *rows++ = first + __builtin_ctzll(mask | kLast);
+  } while (mask != 0);
 }
 
 /// What pick_bytes() needs in order to copy sixteen chosen bytes out of a window of thirty-two.
