@@ -10,11 +10,13 @@ using Strip = HistogramLayout::Strip;
 constexpr size_t kStripBytes = HistogramLayout::kStripBytes;
 constexpr size_t kRowsAhead = RowBlock::kRowsAhead;
 
-/// A *tile* is the part of a strip that one pass adds: its scratch takes about half of the first-level cache.
+/// A *tile* is the part of a strip that one pass adds: its scratch fits the first-level cache.
 constexpr size_t kTileBytes = 8;
 constexpr size_t kRowsPerFetch = 4;
+constexpr size_t kStripsAtOnce = 4;
 
 /// Rows to bring into the cache while a tile is added, so that waiting for memory and adding overlap.
+template <class Slot>
 struct Fetch {
   const uint32_t* next;
   const uint32_t* end;
@@ -27,22 +29,22 @@ struct Fetch {
     const size_t row = *next++;
     __builtin_prefetch(cells + row * width, 0, 2);
     __builtin_prefetch(cells + row * width + width - 1, 0, 2);
-    __builtin_prefetch(digits + row, 0, 2);
+    __builtin_prefetch(digits + row * kDigitsIn<Slot>, 0, 2);
   }
 };
 
 /// `count` is a multiple of kRowsPerFetch.
-template <class Cell, size_t kBundles>
-void add_tile(const uint8_t* strip, const Packed* values, size_t count, Packed* __restrict scratch, size_t stride,
-              Fetch& shared_fetch) {
+template <class Slot, class Cell, size_t kBundles>
+void add_tile(const uint8_t* strip, const Slot* values, size_t count, Slot* __restrict scratch, size_t stride,
+              Fetch<Slot>& shared_fetch) {
   constexpr size_t kPerWord = sizeof(uint32_t) / sizeof(Cell);
   if constexpr (sizeof(Cell) == 1) stride = stride_for(kByteBins);  // As a constant, it takes no register.
-  Fetch fetch = shared_fetch;
-  for (const Packed* end = values + count; values != end;) {
+  Fetch<Slot> fetch = shared_fetch;
+  for (const Slot* end = values + count; values != end;) {
     fetch.step();
 #pragma GCC unroll 4
     for (size_t i = 0; i < kRowsPerFetch; ++i, strip += kStripBytes) {
-      const Packed value = *values++;
+      const Slot value = *values++;
       std::array<uint32_t, 2> words;
       std::memcpy(words.data(), strip, sizeof words);
 #pragma GCC unroll 8
@@ -53,23 +55,23 @@ void add_tile(const uint8_t* strip, const Packed* values, size_t count, Packed* 
   shared_fetch.next = fetch.next;
 }
 
-template <class Cell>
+template <class Slot, class Cell>
 constexpr auto kTileKernels = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-  return std::array{&add_tile<Cell, kIndex + 1>...};
+  return std::array{&add_tile<Slot, Cell, kIndex + 1>...};
 }(std::make_index_sequence<kTileBytes / sizeof(Cell)>());
 
 /// A block's rows, gathered: their packed digits, and their bytes in a few strips of one panel.
+template <class Slot>
 struct Gathered {
   static constexpr size_t kRows = RowBlock::kMostRows + kRowsPerFetch;
-  static constexpr size_t kStrips = 4;
 
-  alignas(64) std::array<Packed, kRows> values;
-  alignas(64) std::array<std::array<uint8_t, kRows * kStripBytes>, kStrips> bytes;
-  Packed total;
+  alignas(64) std::array<Slot, kRows> values;
+  alignas(64) std::array<std::array<uint8_t, kRows * kStripBytes>, kStripsAtOnce> bytes;
+  Slot total;
 };
 
-template <size_t kStrips>
-void gather(const Strip* strips, const RowBlock& block, const Digit* digits, Gathered& out) {
+template <class Slot, size_t kStrips>
+void gather(const Strip* strips, const RowBlock& block, const Digit* digits, Gathered<Slot>& out) {
   with_simd([=, &block, &out](auto isa) {
     std::array<decltype(byte_picker(isa, strips->picks)), kStrips> pickers;
     std::array<const uint8_t*, kStrips> windows;
@@ -79,31 +81,35 @@ void gather(const Strip* strips, const RowBlock& block, const Digit* digits, Gat
     }
     const size_t width = kStrips > 0 ? strips->panel->width : 0;
     const size_t count = block.count;
-    Packed total = 0;
+    Slot total{};
 #pragma GCC unroll 2
     for (size_t i = 0; i < count; ++i) {
       const size_t row = block.rows[i];
       const size_t soon = block.rows[i + kRowsAhead];
-      __builtin_prefetch(digits + soon);
+      __builtin_prefetch(digits + soon * kDigitsIn<Slot>);
       if constexpr (kStrips > 0) __builtin_prefetch(windows[0] + soon * width);
-      total += out.values[i] = pack(digits[row]);
+      total += out.values[i] = pack_row<Slot>(digits, row);
 #pragma GCC unroll 4
-      for (size_t s = 0; s != kStrips; ++s) pick_bytes(isa, pickers[s], windows[s] + row * width, &out.bytes[s][i * kStripBytes]);
+      for (size_t s = 0; s != kStrips; ++s)
+        pick_bytes(isa, pickers[s], windows[s] + row * width, &out.bytes[s][i * kStripBytes]);
     }
     out.total = total;
-    std::fill_n(&out.values[count], kRowsPerFetch, 0);
+    std::fill_n(&out.values[count], kRowsPerFetch, Slot{});
     for (size_t s = 0; s != kStrips; ++s)
       std::fill_n(&out.bytes[s][count * kStripBytes], kRowsPerFetch * kStripBytes, 0);
   });
 }
 
-constexpr std::array kGatherers{&gather<0>, &gather<1>, &gather<2>, &gather<3>, &gather<Gathered::kStrips>};
+template <class Slot>
+constexpr std::array kGatherers{&gather<Slot, 0>, &gather<Slot, 1>, &gather<Slot, 2>, &gather<Slot, 3>,
+                                &gather<Slot, kStripsAtOnce>};
 
-void add_strip(const Strip& strip, const uint8_t* bytes, const Packed* values, size_t count, Packed* scratch,
-               Fetch& fetch) {
+template <class Slot>
+void add_strip(const Strip& strip, const uint8_t* bytes, const Slot* values, size_t count, Slot* scratch,
+               Fetch<Slot>& fetch) {
   const size_t cell_bytes = strip.panel->cell_bytes;
   const size_t tile = strip.bundles * cell_bytes <= kTileBytes ? strip.bundles : (strip.bundles + 1) / 2;
-  const auto* kernels = cell_bytes == 1 ? kTileKernels<uint8_t>.data() : kTileKernels<uint16_t>.data();
+  const auto* kernels = cell_bytes == 1 ? kTileKernels<Slot, uint8_t>.data() : kTileKernels<Slot, uint16_t>.data();
   for (size_t first = 0; first < strip.bundles; first += tile) {
     kernels[std::min(tile, strip.bundles - first) - 1](
         bytes + first * cell_bytes, values, count, scratch + strip.scratch + first * strip.stride, strip.stride, fetch);
@@ -111,33 +117,35 @@ void add_strip(const Strip& strip, const uint8_t* bytes, const Packed* values, s
 }
 
 /// Leaves the rows' values in `gathered`, even if there is no strip.
+template <class Slot>
 void add_strips(std::span<const Strip> strips, const RowBlock& block, const RowBlock& next, const Digit* digits,
-                Gathered& gathered, Packed* scratch) {
-  if (strips.empty()) return kGatherers[0](nullptr, block, digits, gathered);
+                Gathered<Slot>& gathered, Slot* scratch) {
+  if (strips.empty()) return kGatherers<Slot>[0](nullptr, block, digits, gathered);
   const size_t padded = ceil_div(block.count, kRowsPerFetch) * kRowsPerFetch;
   for (std::span<const Strip> rest = strips; !rest.empty();) {
     size_t count = 1;
-    while (count < std::min(rest.size(), Gathered::kStrips) && rest[count].panel == rest[0].panel) ++count;
-    kGatherers[count](rest.data(), block, digits, gathered);
+    while (count < std::min(rest.size(), kStripsAtOnce) && rest[count].panel == rest[0].panel) ++count;
+    kGatherers<Slot>[count](rest.data(), block, digits, gathered);
     const bool last = count == rest.size();  // Fetch what will be gathered next.
     const RowBlock& rows = last ? next : block;
     const Panel& panel = *(last ? strips[0] : rest[count]).panel;
-    Fetch fetch{rows.rows.data(), rows.rows.data() + rows.count, panel.cells.data(), panel.width, digits};
+    Fetch<Slot> fetch{rows.rows.data(), rows.rows.data() + rows.count, panel.cells.data(), panel.width, digits};
     for (size_t s = 0; s < count; ++s)
       add_strip(rest[s], gathered.bytes[s].data(), gathered.values.data(), padded, scratch, fetch);
     rest = rest.subspan(count);
   }
 }
 
-[[gnu::noinline]] void add_sparse(const SparseBlock& block, const uint32_t* rows, const Packed* values, size_t count,
-                                  Packed* __restrict scratch) {
+template <class Slot>
+[[gnu::noinline]] void add_sparse(const SparseBlock& block, const uint32_t* rows, const Slot* values, size_t count,
+                                  Slot* __restrict scratch) {
   const size_t* starts = block.starts.data();
   const uint16_t* entries = block.entries.data();
   for (size_t i = 0; i < count; ++i) {
     __builtin_prefetch(starts + rows[i + kRowsAhead / 2]);
     const uint16_t* soon = entries + starts[rows[i + kRowsAhead / 4]];
     for (size_t line = 0; line < 3; ++line) __builtin_prefetch(soon + 32 * line);
-    const Packed value = values[i];
+    const Slot value = values[i];
     const uint16_t* end = entries + starts[rows[i] + 1];
     for (const uint16_t* entry = entries + starts[rows[i]]; entry != end; entry += kSparseStep) {
 #pragma GCC unroll 8
@@ -171,15 +179,19 @@ void part_joint(const HistogramLayout::Joint& joint, Packed total, Packed* scrat
 
 }  // namespace
 
-Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const RowBlock& next, const Digit* digits,
-                  Packed* scratch) {
-  Gathered gathered;
+template <class Slot>
+Slot accumulate(const HistogramLayout& layout, const RowBlock& block, const RowBlock& next, const Digit* digits,
+                Slot* scratch) {
+  Gathered<Slot> gathered;
   add_strips(layout.strips, block, next, digits, gathered, scratch);
   const uint32_t* rows = block.rows.data();
   for (const auto& sparse : layout.sparse)
     add_sparse(*sparse.block, rows, gathered.values.data(), block.count, scratch + sparse.scratch);
   return gathered.total;
 }
+
+template Packed accumulate(const HistogramLayout&, const RowBlock&, const RowBlock&, const Digit*, Packed*);
+template PackedPair accumulate(const HistogramLayout&, const RowBlock&, const RowBlock&, const Digit*, PackedPair*);
 
 void part_joints(const HistogramLayout& layout, Packed total, Packed* scratch) {
   with_simd([&](auto) {

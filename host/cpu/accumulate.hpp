@@ -10,8 +10,10 @@ namespace foldboost::cpu {
 constexpr size_t stride_for(size_t values) { return std::max<size_t>(values, kByteBins) + 8; }
 
 /// Adds the block's rows to every column of the layout, and returns their total. Meanwhile it fetches the `next` rows.
-Packed accumulate(const HistogramLayout& layout, const RowBlock& block, const RowBlock& next, const Digit* digits,
-                  Packed* scratch);
+/// A Slot is a Packed or a PackedPair.
+template <class Slot>
+Slot accumulate(const HistogramLayout& layout, const RowBlock& block, const RowBlock& next, const Digit* digits,
+                Slot* scratch);
 
 /// Moves the sums of each bundle of several columns to those columns' own slots. `total` is the rows'.
 void part_joints(const HistogramLayout& layout, Packed total, Packed* scratch);

@@ -9,8 +9,7 @@ namespace foldboost::cpu {
 namespace {
 
 constexpr size_t kRowsPerTask = 16384;
-constexpr size_t kRowsAtOnce =
-    256;  // Short loops over these, rather than one long one, let the rows' chains of arithmetic overlap.
+constexpr size_t kRowsAtOnce = 256;  // Short loops, rather than one long one, let rows' chains of arithmetic overlap.
 
 const Matrix& matrix_of(const FitPlan& plan) { return static_cast<const Matrix&>(*plan.data); }
 
@@ -81,8 +80,8 @@ float nth_largest(std::span<const float> sizes, uint32_t n) {
 }
 
 template <int kDigits>
-void round_rows(const float* g, const float* h, Scale scale, uint64_t key, uint32_t begin, uint32_t end, Digit* digits,
-                size_t stride) {
+void round_rows(const float* g, const float* h, Scale scale, uint64_t key, uint32_t begin, uint32_t end,
+                Digit* digits) {
   scale.digits = kDigits;
   with_simd([=](auto) {
 #pragma GCC ivdep
@@ -90,10 +89,15 @@ void round_rows(const float* g, const float* h, Scale scale, uint64_t key, uint3
       const Quanta quanta = to_quanta({g[row], h[row]}, scale, key, static_cast<uint32_t>(row));
       for (int d = 0; d < kDigits; ++d) {
         const Quanta digit = digit_of(quanta, d, kDigits);
-        digits[d * stride + row] = static_cast<Digit>(digit.g) << 16 | static_cast<uint16_t>(digit.h);
+        digits[row * kDigits + d] = static_cast<Digit>(digit.g) << 16 | static_cast<uint16_t>(digit.h);
       }
     }
   });
+}
+
+template <size_t kDigits>
+uint64_t nonzero_rows(const Digit* digits) {
+  return mask_where([=](size_t i) { return (digits[i * kDigits] | digits[i * kDigits + kDigits - 1]) != 0; });
 }
 
 }  // namespace
@@ -237,19 +241,18 @@ TreeRows RoundGradients::round_for_tree(const FitPlan& plan, int round, int outp
                                         TreeRowsMemory& memory) const {
   memory.digits.reserve(scale.digits * stride_);
   memory.active.reserve(stride_ / kWordRows);
-  Digit* const low = memory.digits.data();
-  Digit* const high = low + (scale.digits - 1) * stride_;
+  Digit* const digits = memory.digits.data();
   const uint64_t key = rounding_key(plan.params.sampling.seed, round, output);
   std::atomic<size_t> in_bag = 0;
   std::atomic<size_t> active = 0;
   parallel_ranges(matrix_of(plan).training_rows(), kRowsPerTask, [&](size_t begin, size_t end) {
     (scale.digits == 1 ? round_rows<1> : round_rows<2>)(gradients(output), hessians(output), scale, key, begin, end,
-                                                        low, stride_);
+                                                        digits);
     with_simd([&](auto) {
       std::array<size_t, 2> counts{};
       for (size_t first = begin, word = begin / kWordRows; first < end; first += kWordRows, ++word) {
-        memory.active[word] =
-            bag_[word] & mask_where([=](size_t i) { return (low[first + i] | high[first + i]) != 0; });
+        const Digit* own = digits + first * scale.digits;
+        memory.active[word] = bag_[word] & (scale.digits == 1 ? nonzero_rows<1>(own) : nonzero_rows<2>(own));
         counts = {counts[0] + std::popcount(bag_[word]), counts[1] + std::popcount(memory.active[word])};
       }
       in_bag += counts[0];
@@ -260,7 +263,7 @@ TreeRows RoundGradients::round_for_tree(const FitPlan& plan, int round, int outp
           static_cast<uint32_t>(in_bag),
           memory.active.data(),
           static_cast<double>(active) / static_cast<double>(in_bag + 1),
-          {low, high},
+          digits,
           scale.digits};
 }
 

@@ -12,13 +12,13 @@ namespace {
 
 constexpr size_t kRowsPerClaim = 4096;
 constexpr size_t kClaimsPerThread = 12;
-constexpr size_t kCellsPerEntry =
-    24;  // A second thread pays off when it adds this many cells for each entry it flushes.
+constexpr size_t kCellsPerEntry = 24;  // A second thread pays off if it adds this many cells for each that it flushes.
 constexpr size_t kEntriesPerTask = 16384;
 
 /// A thread's scratch, which is all zeros between uses.
-Packed* zeroed_scratch(size_t slots) {
-  thread_local std::vector<Packed> scratch;
+template <class Slot>
+Slot* zeroed_scratch(size_t slots) {
+  thread_local std::vector<Slot> scratch;
   if (scratch.size() < slots + kEntriesAtOnce) scratch.resize(slots + kEntriesAtOnce);
   return scratch.data();
 }
@@ -40,13 +40,13 @@ void flush(const HistogramLayout& layout, Packed* scratch, Packed total, int32_t
   for (const auto& sparse : layout.sparse) std::fill_n(scratch + sparse.scratch, sparse.block->slots, 0);
 }
 
-/// Adds them to a wide histogram instead, as the given digit.
-void flush_digit(const HistogramLayout& layout, Packed* scratch, Packed total, int digit, int64_t* wide) {
+/// Writes them to a wide histogram instead, as the given digit, or adds them to what has been `written` there.
+void flush_digit(const HistogramLayout& layout, Packed* scratch, Packed total, int digit, bool written, int64_t* wide) {
   thread_local std::vector<int32_t> narrow;
   narrow.resize(std::max(narrow.size(), 2 * layout.plane));
   flush(layout, scratch, total, narrow.data());
   with_simd([=, from = narrow.data(), count = 2 * layout.plane](auto) {
-    for (size_t i = 0; i < count; ++i) wide[i] += int64_t{from[i]} << digit * kDigitBits;
+    for (size_t i = 0; i < count; ++i) wide[i] = (written ? wide[i] : 0) + (int64_t{from[i]} << digit * kDigitBits);
   });
 }
 
@@ -56,10 +56,9 @@ class Builder {
   Builder(const HistogramLayout& layout, const TreeRows& tree, Histogram histogram)
       : layout_(layout),
         tree_(tree),
-        scratch_(zeroed_scratch(layout.scratch * tree.digits)),
-        built_{std::move(histogram)} {
-    if (built_.histogram.wide) std::fill_n(built_.histogram.memory.data(), 2 * layout.plane, 0);
-  }
+        scratch_(zeroed_scratch<Packed>(layout.scratch)),
+        pairs_(tree.digits == 2 ? zeroed_scratch<PackedPair>(layout.scratch) : nullptr),
+        built_{std::move(histogram)} {}
 
   void add(std::span<RowWord> words, double rows_per_word) {
     std::array<RowBlock, 2> blocks;
@@ -72,8 +71,8 @@ class Builder {
       take(blocks[i ^ 1]);
       if (unflushed_ + block.count > kRowsPerFlush) flush_all();
       unflushed_ += block.count;
-      for (int d = 0; d < tree_.digits; ++d)
-        totals_[d] += accumulate(layout_, block, blocks[i ^ 1], tree_.digit[d], scratch_of(d));
+      const auto add_to = [&](auto* slots) { return accumulate(layout_, block, blocks[i ^ 1], tree_.digit, slots); };
+      totals_ += pairs_ != nullptr ? add_to(pairs_) : PackedPair{add_to(scratch_)};
     }
   }
 
@@ -83,31 +82,43 @@ class Builder {
   }
 
  private:
-  Packed* scratch_of(int digit) const { return scratch_ + digit * layout_.scratch; }
+  void move_to_scratch(int digit) const {
+    with_simd([digit, to = scratch_, from = pairs_, count = layout_.scratch](auto) {
+      if (digit == 0) {
+        for (size_t i = 0; i < count; ++i) to[i] = from[i][0];
+      } else {
+        for (size_t i = 0; i < count; ++i) to[i] = from[i][1];
+        std::fill_n(from, count, PackedPair{});
+      }
+    });
+  }
 
   /// A narrow histogram has one digit and few enough rows, so it is flushed just once.
   void flush_all() {
     for (int d = 0; d < tree_.digits; ++d) {
+      if (pairs_ != nullptr) move_to_scratch(d);
       built_.histogram.visit([&]<class Sum>(Sum* g) {
         if constexpr (sizeof(Sum) == sizeof(int32_t)) {
-          flush(layout_, scratch_of(d), totals_[d], g);
+          flush(layout_, scratch_, totals_[d], g);
         } else {
-          flush_digit(layout_, scratch_of(d), totals_[d], d, g);
+          flush_digit(layout_, scratch_, totals_[d], d, std::exchange(written_, true), g);
         }
       });
       const int64_t unit = int64_t{1} << d * kDigitBits;
       built_.total = built_.total + Sums{gradient_in(totals_[d]) * unit, hessian_in(totals_[d]) * unit};
     }
-    totals_ = {};
+    totals_ = PackedPair{};
     unflushed_ = 0;
   }
 
   const HistogramLayout& layout_;
   const TreeRows& tree_;
   Packed* scratch_;
+  PackedPair* pairs_;  // Where rows are added if the tree has two digits.
   BuiltHistogram built_;
-  std::array<Packed, 2> totals_{};
+  PackedPair totals_{};
   size_t unflushed_ = 0;
+  bool written_ = false;
 };
 
 /// out = a + sign * b over a range of entries. Unsigned, since the unused entries after the last column hold anything.

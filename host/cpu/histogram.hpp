@@ -103,7 +103,7 @@ struct TreeRows {
   uint32_t in_bag;
   const uint64_t* active;  // The bag, less the rows that rounded to zero. Late in a fit on rare classes, most do.
   double active_share;
-  std::array<const Digit*, 2> digit;
+  const Digit* digit;  // [row][digit]
   int digits;
 
   bool needs_wide_sums(uint32_t rows) const { return digits > 1 || rows > kRowsPerFlush; }

@@ -18,6 +18,23 @@ inline Packed pack(Digit digit) {
   return (static_cast<Packed>(static_cast<int32_t>(digit) >> 16) << 32) +
          static_cast<Packed>(static_cast<int16_t>(digit));
 }
+
+/// Both digits of a tree that has two. A store costs the same whatever its width, so they are added as one vector.
+using PackedPair [[gnu::vector_size(2 * sizeof(Packed))]] = Packed;
+
+template <class Slot>
+inline constexpr size_t kDigitsIn = sizeof(Slot) / sizeof(Packed);
+
+/// `digits` is [row][digit].
+template <class Slot>
+Slot pack_row(const Digit* digits, size_t row) {
+  if constexpr (kDigitsIn<Slot> == 1) {
+    return pack(digits[row]);
+  } else {
+    return Slot{pack(digits[2 * row]), pack(digits[2 * row + 1])};
+  }
+}
+
 inline int32_t hessian_in(Packed packed) { return static_cast<int32_t>(packed); }
 inline int32_t gradient_in(Packed packed) { return static_cast<int32_t>((packed + (Packed{1} << 31)) >> 32); }
 
