@@ -74,13 +74,16 @@ class Files(Processes):
         self.shape = shape
 
     def stages(self) -> Stages:
-        return {
+        stages: Stages = {
             "read CSV": lambda: self.read(self.written / "rows.csv"),
             "read Parquet": lambda: self.read(self.written / "rows.parquet"),
             "read and join, by number": partial(self.join, "id"),
             "read and join, by text": partial(self.join, "code"),
             "score a CSV file": self.score,
-        } | ({} if self.shape.categorical else {"one round on a CSV file": self.train})  # LightGBM reads no text.
+        }
+        if not self.shape.categorical:  # LightGBM reads no text.
+            stages["one round on a CSV file"] = self.train
+        return stages
 
     @cached_property
     def written(self) -> Path:

@@ -137,3 +137,16 @@ def test_models_and_outputs(refused):
         ("cv train.csv --target fraud --out short.csv/run", "short.csv"),
     ]
     check_all(refused, cases)
+
+
+def test_files_that_are_read_side_by_side_are_reported_in_order(foldboost):
+    """The first file is the slowest to read."""
+    rows = "".join(f"{i},{i % 2}\n" for i in range(300_000))
+    command = "train left.csv --join right.csv --on id --target y -p num_iterations=1 --out run"
+    Path("left.csv").write_text(f"id,y\n{rows},\n")
+    Path("right.csv").write_text("id,x\n1,1\n,\n2,2\n")
+    notes = foldboost(*command.split()).stderr
+    assert notes.index("left.csv: left out 1 row") < notes.index("right.csv: left out 1 row")
+    Path("left.csv").write_text(f"id,y\n{rows}1,2,3\n")
+    Path("right.csv").unlink()
+    assert "line 300002 of left.csv" in foldboost(*command.split(), status=2).stderr

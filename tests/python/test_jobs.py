@@ -54,12 +54,13 @@ def test_a_run_and_its_saved_model(library, tmp_path):
 
 def test_a_model_scores_small_batches_alike_from_many_threads():
     run = fb.cross_validate(TABLE, "fraud", PARAMS, test=TEST, folds=2, seeds=2)
+    model, expected = run.model, run.test
     sizes = [1, 7, len(TEST)] * 20  # Enough rows in all for the kept trees to be prepared a second way.
     with ThreadPoolExecutor(4) as pool:
-        for size, found in zip(sizes, pool.map(lambda size: run.model.predict(TEST[:size]), sizes), strict=True):
-            np.testing.assert_array_equal(found, run.test[:size])
-    copied, expected = copy.deepcopy(run.model), run.test
-    del run
+        for size, found in zip(sizes, pool.map(model.predict, [TEST[:size] for size in sizes]), strict=True):
+            np.testing.assert_array_equal(found, expected[:size])
+    copied = copy.deepcopy(model)
+    del run, model
     np.testing.assert_array_equal(copied.predict(TEST), expected)
 
 
