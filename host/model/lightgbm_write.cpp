@@ -92,22 +92,18 @@ std::string tree_text(Tree tree, double bias, std::span<const Codes> codes) {
     put_line(text, "cat_boundaries", boundaries);
     put_line(text, "cat_threshold", tree.category_words);
   }
-  return text + "is_linear=0\nshrinkage=1\n\n\n";
+  return std::move(text) + "is_linear=0\nshrinkage=1\n\n\n";
 }
 
 /// The format has no base scores: they go into the first round's leaves, so there has to be a first round.
-std::string trees_text(const Forest& forest, std::span<const Codes> codes) {
+std::vector<std::string> tree_blocks(const Forest& forest, std::span<const Codes> codes) {
   const Tree stump{.leaf_values = {0}, .leaf_stats = {{}}};
   std::vector<std::string> blocks(std::max(forest.trees.size(), forest.outputs()));
   parallel_for(blocks.size(), [&](size_t t) {
     const double bias = t < forest.outputs() ? forest.base_scores[t] : 0;
     blocks[t] = fmt::format("Tree={}\n", t) + tree_text(forest.trees.empty() ? stump : forest.trees[t], bias, codes);
   });
-  std::string text;
-  put_line(text, "tree_sizes", blocks, [](const std::string& block) { return block.size(); });
-  text += '\n';
-  for (const std::string& block : blocks) text += block;
-  return text + "end of trees\n";
+  return blocks;
 }
 
 std::string_view name_of(Objective objective) {
@@ -145,10 +141,17 @@ std::string to_lightgbm(const Forest& forest, uint32_t code_limit) {
       forest.outputs(), static_cast<int64_t>(names.size()) - 1, objective_line(forest.loss));
   put_line(text, "feature_names", names);
   put_line(text, "feature_infos", infos);
-  text += trees_text(forest, codes);
+  std::vector<std::string> blocks = tree_blocks(forest, codes);
+  put_line(text, "tree_sizes", blocks, [](const std::string& block) { return block.size(); });
+  text += '\n';
   // The shap package reads the objective from these parameters, and assumes regression without them.
-  text += fmt::format("\nparameters:\n[objective: {}]\n[num_class: {}]\n\nend of parameters\n\npandas_categorical:{}\n",
-                      name_of(forest.loss.objective), forest.outputs(), dump(lists, -1));
+  blocks.push_back(fmt::format(
+      "end of trees\n\nparameters:\n[objective: {}]\n[num_class: {}]\n\nend of parameters\n\npandas_categorical:{}\n",
+      name_of(forest.loss.objective), forest.outputs(), dump(lists, -1)));
+  size_t size = text.size();
+  for (const std::string& block : blocks) size += block.size();
+  text.reserve(size);
+  for (const std::string& block : blocks) text += block;
   return text;
 }
 

@@ -16,6 +16,7 @@ _LEVELS = "\npandas_categorical:"
 # LightGBM skips this line. It has the names as they were given, and which inputs the levels are for.
 _SCHEMA = "\nfoldboost_columns:"
 
+_NAMES = "\nfeature_names="
 _END_OF_TREES = "\nend of trees\n"
 
 
@@ -26,28 +27,30 @@ def importance_of(forest: Forest, importance_type: str, rounds: int) -> Array:
     return gain if importance_type == "gain" else splits
 
 
-def _with_importance(text: str, values: Array) -> str:
+def _importance_lines(names: list[str], values: Array) -> str:
     """Lists the inputs that are used, as LightGBM does: in whole numbers, and the greatest first."""
-    names = text.partition("\nfeature_names=")[2].partition("\n")[0].split(" ")
     whole = np.trunc(values)
     ranked = np.argsort(-whole, kind="stable")[: np.count_nonzero(whole > 0)]
-    lines = "".join(
-        f"{names[i]}={int(value)}\n" for i, value in zip(ranked.tolist(), whole[ranked].tolist(), strict=True)
-    )
-    return text.replace(_END_OF_TREES, f"{_END_OF_TREES}\nfeature_importances:\n{lines}", 1)
+    lines = (f"{names[i]}={int(value)}\n" for i, value in zip(ranked.tolist(), whole[ranked].tolist(), strict=True))
+    return f"\nfeature_importances:\n{''.join(lines)}"
 
 
 def write_model(forest: Forest, schema: Schema, levels: list[list[Any]], importance_type: str) -> str:
-    text, _, coded = forest.to_lightgbm().rpartition(_LEVELS)
+    text = forest.to_lightgbm()  # It may be hundreds of megabytes, so it is cut by position and joined once.
+    names_at = text.index(_NAMES) + len(_NAMES)
+    trees_end = text.rindex(_END_OF_TREES) + len(_END_OF_TREES)
+    parameters, _, coded = text[trees_end:].rpartition(_LEVELS)
     if json.loads(coded):
         name = next(iter(json.loads(forest.lightgbm_maps())["categories"]))
         raise InputError(
             f"LightGBM's format cannot hold the categories of '{name}', which are not all whole numbers from 0 to "
             "2^31; train on it as a pandas category, or pickle the model"
         )
-    text = _with_importance(text, importance_of(forest, importance_type, forest.rounds))
+    names = text[names_at : text.index("\n", names_at)].split(" ")
+    importance = _importance_lines(names, importance_of(forest, importance_type, forest.rounds))
     columns = {"names": schema.names, "sources": schema.sources, "levels": sorted(schema.levels)}
-    return f"{text}{_SCHEMA}{json.dumps(columns)}\n{_LEVELS}{json.dumps(levels)}\n"
+    text = text[:trees_end]  # The whole is freed before the result is made.
+    return f"{text}{importance}{parameters}{_SCHEMA}{json.dumps(columns)}\n{_LEVELS}{json.dumps(levels)}\n"
 
 
 def read_model(text: str) -> tuple[Forest, Schema]:
