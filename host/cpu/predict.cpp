@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cpu/predict_sweep.hpp"
+#include "cpu/predict_walk.hpp"
 
 namespace foldboost::cpu {
 namespace {
@@ -18,6 +19,7 @@ constexpr double kCategoryTestCost = 0.15;
 constexpr double kRankCost = 3;
 
 constexpr size_t kRowsWorthSorting = 2048;  // A sweep's plan sorts the thresholds.
+constexpr size_t kNodesPerWalk = 12;        // Planning so many nodes takes as long as one row's way down a plain tree.
 
 std::vector<double> base_scores(const Forest& forest, Rounds rounds, size_t rows) {
   const size_t outputs = forest.outputs();
@@ -28,40 +30,76 @@ std::vector<double> base_scores(const Forest& forest, Rounds rounds, size_t rows
   return scores;
 }
 
-}  // namespace
-
-Predictor::Predictor(const Forest& forest, Rounds rounds)
-    : forest_(&forest), rounds_(rounds), trees_(rounds.trees(forest)), walk_(forest, trees_) {
-  for (const Tree& tree : trees_) {
-    walk_cost_ +=
-        (tree.category_words.empty() ? kStepCost : kStepCostWithCategories) * (std::log2(tree.leaf_values.size()) + 1);
-    for (const Node& node : tree.nodes) sweep_cost_ += node.words == 0 ? kNumberTestCost : kCategoryTestCost;
+void route_unplanned(std::span<const Tree> trees, const InputReader& reader, std::span<const uint32_t> rows,
+                     const FoundLeaves& found) {
+  std::vector<int32_t> leaves(trees.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const std::vector<double> values = reader.read_all(rows.subspan(i, 1));
+    std::ranges::transform(trees, leaves.begin(), [&](const Tree& tree) {
+      return find_leaf(tree.nodes.data(), tree.nodes.size(), tree.category_words.data(),
+                       [&](int32_t input) { return values[input]; });
+    });
+    found({0, trees.size(), i, 1, leaves.data()});
   }
 }
 
-bool Predictor::sweeping_pays(size_t rows, size_t cell_bytes) const {
-  const auto planes = static_cast<double>(walk_.planes());
-  const double sweep = sweep_cost_ * static_cast<double>(cell_bytes) + kRankCost * planes;
-  const double walk = walk_cost_ + kKeyCost * planes;
-  return sweep * static_cast<double>(ceil_div(rows, kSweptRows) * kSweptRows) < walk * static_cast<double>(rows);
+size_t rows_worth_planning(std::span<const Tree> trees) {
+  size_t nodes = 0;
+  for (const Tree& tree : trees) nodes += tree.nodes.size();
+  return nodes / (trees.size() * kNodesPerWalk + 1);
 }
 
-/// The lock is not held while planning, which runs parallel loops and may be interrupted.
-std::shared_ptr<const SweepPlan> Predictor::sweep_plan() const {
-  if (const std::scoped_lock lock(mutex_); sweep_) return sweep_;
-  auto plan = std::make_shared<const SweepPlan>(*forest_, trees_);
+}  // namespace
+
+/// The plan for walking, and how it compares with sweeping.
+struct Predictor::Walk {
+  Walk(const Forest& forest, std::span<const Tree> trees) : plan(forest, trees) {
+    for (const Tree& tree : trees) {
+      const double step = tree.category_words.empty() ? kStepCost : kStepCostWithCategories;
+      cost += step * (std::log2(tree.leaf_values.size()) + 1);
+      for (const Node& node : tree.nodes) sweep_cost += node.words == 0 ? kNumberTestCost : kCategoryTestCost;
+    }
+  }
+
+  bool sweeping_pays(size_t rows, size_t cell_bytes) const {
+    const auto planes = static_cast<double>(plan.planes());
+    const double sweep = sweep_cost * static_cast<double>(cell_bytes) + kRankCost * planes;
+    const double walk = cost + kKeyCost * planes;
+    return sweep * static_cast<double>(ceil_div(rows, kSweptRows) * kSweptRows) < walk * static_cast<double>(rows);
+  }
+
+  WalkPlan plan;
+  double cost = 0;        // For a row.
+  double sweep_cost = 0;  // The same, for each byte of a cell.
+};
+
+Predictor::Predictor(const Forest& forest, Rounds rounds)
+    : forest_(&forest),
+      rounds_(rounds),
+      trees_(rounds.trees(forest)),
+      rows_worth_planning_(rows_worth_planning(trees_)) {}
+
+/// The lock is not held while planning, which runs parallel loops and may be interrupted. The first plan to be finished
+/// stays.
+template <class Plan>
+const Plan& Predictor::planned(std::shared_ptr<const Plan>& kept) const {
+  if (const std::scoped_lock lock(mutex_); kept) return *kept;
+  auto plan = std::make_shared<const Plan>(*forest_, trees_);
   const std::scoped_lock lock(mutex_);
-  return sweep_ = std::move(plan);
+  if (!kept) kept = std::move(plan);
+  return *kept;
 }
 
 void Predictor::route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const {
-  if (sweeping_pays(rows.size(), 1) && sweepable_rows_.fetch_add(rows.size()) + rows.size() >= kRowsWorthSorting) {
-    const std::shared_ptr<const SweepPlan> plan = sweep_plan();
-    if (plan->fits<uint8_t>() || (plan->fits<uint16_t>() && sweeping_pays(rows.size(), 2))) {
-      return plan->route(reader, rows, found);
+  if ((rows_ += rows.size()) <= rows_worth_planning_) return route_unplanned(trees_, reader, rows, found);
+  const Walk& walk = planned(walk_);
+  if (walk.sweeping_pays(rows.size(), 1) && (sweepable_rows_ += rows.size()) >= kRowsWorthSorting) {
+    const SweepPlan& sweep = planned(sweep_);
+    if (sweep.fits<uint8_t>() || (sweep.fits<uint16_t>() && walk.sweeping_pays(rows.size(), 2))) {
+      return sweep.route(reader, rows, found);
     }
   }
-  walk_.route(reader, rows, found);
+  walk.plan.route(reader, rows, found);
 }
 
 std::vector<double> Predictor::scores(const InputReader& reader, std::span<const uint32_t> rows) const {

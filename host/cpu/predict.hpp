@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "cpu/predict_walk.hpp"
+#include "cpu/predict_rows.hpp"
 #include "model/rounds.hpp"
 #include "train/backend.hpp"
 
@@ -13,8 +13,8 @@ namespace foldboost::cpu {
 
 class SweepPlan;
 
-/// Some rounds of a forest, prepared once for any number of calls from any threads. The forest must outlive it
-/// unchanged.
+/// Some rounds of a forest, for any number of calls from any threads. It prepares them once it has seen enough rows
+/// for that to pay. The forest must outlive it unchanged.
 class Predictor {
  public:
   explicit Predictor(const Forest& forest, Rounds rounds = {});
@@ -29,19 +29,22 @@ class Predictor {
   Rounds rounds() const { return rounds_; }
 
  private:
+  struct Walk;
+
   void route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const;
-  bool sweeping_pays(size_t rows, size_t cell_bytes) const;
-  std::shared_ptr<const SweepPlan> sweep_plan() const;
+
+  template <class Plan>
+  const Plan& planned(std::shared_ptr<const Plan>& kept) const;
 
   const Forest* forest_;
   Rounds rounds_;
   std::span<const Tree> trees_;
-  WalkPlan walk_;
-  double walk_cost_ = 0;   // For a row.
-  double sweep_cost_ = 0;  // The same, for each byte of a cell.
+  size_t rows_worth_planning_;
 
-  mutable std::atomic<size_t> sweepable_rows_{0};  // So far, in all calls.
+  mutable std::atomic<size_t> rows_{0};  // So far, in all calls.
+  mutable std::atomic<size_t> sweepable_rows_{0};
   mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Walk> walk_;
   mutable std::shared_ptr<const SweepPlan> sweep_;
 };
 

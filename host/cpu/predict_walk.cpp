@@ -54,20 +54,21 @@ WalkPlan::WalkPlan(const Forest& forest, std::span<const Tree> trees) {
     planes_.push_back({key / 2, key % 2 == 1, forest.inputs[key / 2].kind != InputKind::kNumber});
   }
 
+  int32_t forks = 0;
   for (const Tree& tree : trees) {
-    const auto root = static_cast<int32_t>(forks_.size());
+    const int32_t root = forks;
     const auto first_word = static_cast<uint32_t>(category_words_.size());
     const auto moved = [root](int32_t child) { return child + (child < 0 ? 0 : root); };
     roots_.push_back(tree.nodes.empty() ? ~0 : root);
     category_words_.insert(category_words_.end(), tree.category_words.begin(), tree.category_words.end());
     for (const Node& node : tree.nodes) {
       const uint32_t first_left = goes_left(node, tree.category_words.data(), kMissing) ? 0 : 1;
-      forks_.push_back({.left_keys = node.words == 0 ? number_key(node.threshold) + 1 - first_left : 0,
-                        .first_left = first_left,
-                        .plane = plane_of_key[plane_key(node)],
-                        .children = {moved(node.right), moved(node.left)},
-                        .first_word = first_word + node.first_word,
-                        .words = node.words});
+      forks_[forks++] = {.left_keys = node.words == 0 ? number_key(node.threshold) + 1 - first_left : 0,
+                         .first_left = first_left,
+                         .plane = plane_of_key[plane_key(node)],
+                         .children = {moved(node.right), moved(node.left)},
+                         .first_word = first_word + node.first_word,
+                         .words = node.words};
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "cpu/predict_rows.hpp"
 #include "model/inputs.hpp"
 
@@ -42,7 +43,7 @@ class WalkPlan {
 
   std::vector<Plane> planes_;
   std::vector<int32_t> roots_;
-  std::vector<Fork> forks_;
+  Buffer<Fork> forks_;  // Read at random, so huge pages matter.
   std::vector<uint32_t> category_words_;
 };
 

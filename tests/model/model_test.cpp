@@ -7,6 +7,7 @@
 #include "base/simd.hpp"
 #include "cpu/predict.hpp"
 #include "cpu/predict_sweep.hpp"
+#include "cpu/predict_walk.hpp"
 #include "model/categories.hpp"
 #include "model/forest_bytes.hpp"
 #include "model/importance.hpp"
@@ -87,6 +88,17 @@ TEST(Predict, EqualsPlainRoutingAtEveryWidth) {
 TEST(Predict, ManyRowsOfSmallTreesEqualPlainRouting) {
   RandomForest random(0, {.leaves = 4, .rounds = 30, .outputs = 2});
   expect_plain_routing(random, 3000, {});
+}
+
+TEST(Predict, RowsOneByOneGetTheSameLeavesBeforeAndAfterPlanning) {
+  RandomForest random(0, {.leaves = 200, .outputs = 3});
+  const RowSet set = random.rows(60);
+  const InputReader reader(random.forest, set.columns, 1);
+  const cpu::Predictor predictor(random.forest, {.first = 1});
+  std::vector<int32_t> leaves;
+  for (const uint32_t& row : set.rows)
+    std::ranges::copy(predictor.leaves(reader, {&row, 1}), std::back_inserter(leaves));
+  EXPECT_EQ(leaves, cpu::Predictor(random.forest, {.first = 1}).leaves(reader, set.rows));
 }
 
 TEST(Predict, ListedCodesEqualSearchedOnes) {
