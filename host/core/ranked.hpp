@@ -22,6 +22,10 @@ struct Ranked {
     };
     uint32_t through = below + equal_at(below);
     if (equal_at(through) != 0) through += count_below<true>(keys + through, count - through, key);
+    return halfway(below, through);
+  }
+
+  FB_HD double halfway(uint32_t below, uint32_t through) const {
     return 0.5 * static_cast<double>(weight_of_first(below) + weight_of_first(through));
   }
 

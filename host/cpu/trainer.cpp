@@ -11,6 +11,7 @@ namespace foldboost::cpu {
 namespace {
 
 constexpr size_t kScoresPerCopy = 32768;
+constexpr size_t kScoresPerFill = 262144;  // A huge page, which only one thread at a time can clear.
 
 /// Working memory that is lent out, so that there is only as much as is in use at once.
 template <class T>
@@ -42,7 +43,9 @@ class FitState {
         scores_(outputs() * matrix_.padded_rows),
         forecasts_(outputs()) {
     for (size_t k = 0; k < outputs(); ++k) {
-      std::fill_n(scores_of(k, 0), matrix_.padded_rows, plan.base_scores[k]);
+      parallel_ranges(matrix_.padded_rows, kScoresPerFill, [&](size_t begin, size_t end) {
+        std::fill_n(scores_of(k, 0) + begin, end - begin, plan.base_scores[k]);
+      });
       for (size_t set = 0; set < plan.sets.size(); ++set) {
         const std::vector<double>& given = plan.sets[set].init_scores;
         for (size_t row = 0; row < given.size() / outputs(); ++row) scores_of(k, set)[row] = given[row * outputs() + k];

@@ -1,7 +1,6 @@
 #include "train/metrics.hpp"
 
 #include <array>
-#include <atomic>
 
 #include "base/parallel.hpp"
 #include "base/simd.hpp"
@@ -59,30 +58,13 @@ double sum_terms(const SetPlan& set, const Term& term) {
   });
 }
 
-/// The rows of one class within a chunk, found without a branch on their labels.
-struct ClassRows {
-  ClassRows(const SetPlan& set, size_t first, size_t rows, bool positive) {
-    size_t found = 0;
-    for (size_t i = 0; i < rows; ++i) {
-      places[found] = static_cast<uint16_t>(i);
-      found += (set.labels[first + i] > 0) == positive ? 1 : 0;
-    }
-    count = found;
-  }
-
-  std::array<uint16_t, kSumChunk> places;
-  size_t count;
-};
-
 Ranking one_class(const SetPlan& set, const ScoreView& view, bool positive) {
   Ranking ranking(positive ? set.totals.positives : set.totals.negatives, set.fixed_weights);
-  std::atomic<size_t> taken = 0;
   parallel_ranges(set.labels.size(), kChunksPerTask * kSumChunk, [&](size_t begin, size_t end) {
+    size_t place = set.by_class.before(begin, positive);
     for (size_t first = begin; first < end; first += kSumChunk) {
-      const ClassRows own(set, first, std::min<size_t>(kSumChunk, end - first), positive);
-      const size_t place = taken.fetch_add(own.count);
-      for (size_t i = 0; i < own.count; ++i)
-        ranking.set(place + i, sort_key(view.at(first + own.places[i])), first + own.places[i]);
+      for (const size_t i : set.by_class.within(first, positive))
+        ranking.set(place++, sort_key(view.at(first + i)), first + i);
     }
   });
   return ranking;
@@ -92,13 +74,13 @@ double auc_sum(const SetPlan& set, const ScoreView& view) {
   const bool rare_is_positive = set.totals.sorts_positives();
   Ranking ranking = one_class(set, view, rare_is_positive);
   const RankFinder rare(ranking.sort(), set.labels.size());
-  return weighted_sum(set, [&](size_t first, size_t count, Chunk& terms) {
-    const ClassRows own(set, first, count, !rare_is_positive);
+  return weighted_sum(set, [&](size_t first, size_t /*count*/, Chunk& terms) {
+    const auto own = set.by_class.within(first, !rare_is_positive);
     std::array<double, RankFinder::kMostScores> scores;
     static_assert(kSumChunk <= scores.size());
-    for (size_t i = 0; i < own.count; ++i) scores[i] = view.at(first + own.places[i]);
-    rare.to_midranks(std::span(scores).first(own.count));
-    for (size_t i = 0; i < own.count; ++i) terms[own.places[i]] = scores[i];
+    for (size_t i = 0; i < own.size(); ++i) scores[i] = view.at(first + own[i]);
+    rare.to_midranks(std::span(scores).first(own.size()));
+    for (size_t i = 0; i < own.size(); ++i) terms[own[i]] = scores[i];
   });
 }
 

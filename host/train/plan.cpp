@@ -56,15 +56,15 @@ double weight_at(std::span<const double> weights, size_t row) { return weights.e
 SetTotals count_totals(const SetPlan& set) {
   SetTotals totals;
   for (size_t row = 0; row < set.labels.size(); ++row) {
-    const bool positive = set.labels[row] > 0;
+    const int positive = set.labels[row] > 0 ? 1 : 0;  // A factor, since a branch on it could not be predicted.
     const double weight = weight_at(set.weights, row);
     const int64_t fixed = set.fixed_weights.empty() ? 1 : set.fixed_weights[row];
     totals.weight += weight;
-    totals.positive_weight += positive ? weight : 0;
-    totals.negative_weight += positive ? 0 : weight;
-    totals.positive_fixed += positive ? fixed : 0;
-    totals.negative_fixed += positive ? 0 : fixed;
-    totals.positives += positive ? 1 : 0;
+    totals.positive_weight += positive * weight;
+    totals.negative_weight += (1 - positive) * weight;
+    totals.positive_fixed += positive * fixed;
+    totals.negative_fixed += (1 - positive) * fixed;
+    totals.positives += positive;
   }
   totals.negatives = set.labels.size() - totals.positives;
   return totals;
@@ -197,6 +197,7 @@ SetPlan plan_set(Targets targets, const LossSettings& loss, std::span<const Metr
       throw InputError("{} holds only one class, so it has no {}", name, metric_name(metric));
     }
   }
+  if (std::ranges::any_of(metrics, is_ranking)) set.by_class = ClassRows(set.labels);
   return set;
 }
 

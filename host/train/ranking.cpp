@@ -24,17 +24,21 @@ void sort_items(std::vector<T>& items, const KeyOf& key_of) {
 Ranked Ranking::sort() {
   sort_items(keys_, [](uint64_t key) { return key; });
   sort_items(entries_, [](const Entry& entry) { return entry.key; });
-  keys_.resize(keys_.size() + entries_.size());
-  cumulative_.resize(keys_.size() + 1);
+  const size_t count = keys_.size() + entries_.size();
+  keys_.resize(count);
+  cumulative_.resize(count + 2);
   uint32_t distinct = 0;
   uint64_t last = 0;  // No value has this key.
   int64_t total = 0;
-  for (size_t i = 0; i < keys_.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     const Entry entry = weights_.empty() ? Entry{keys_[i], 1} : entries_[i];
     distinct += entry.key != std::exchange(last, entry.key) ? 1 : 0;
     keys_[distinct - 1] = entry.key;
     cumulative_[distinct] = total += entry.weight;
   }
+  keys_.resize(distinct);
+  keys_.resize(distinct + kKeysAtOnce, sort_key(kMissing));
+  cumulative_[distinct + 1] = total;
   return {keys_.data(), cumulative_.data(), distinct};
 }
 
@@ -68,16 +72,16 @@ void RankFinder::to_midranks(std::span<double> scores) const {
       __builtin_prefetch(ranked.cumulative + places[i], 0, 2);
     }
     for (size_t i = 0; i < scores.size(); ++i) {
-      const uint32_t first = places[i];
-      uint32_t below = 0;
-      if (first + kKeysAtOnce <= ranked.count && ranked.keys[first + kKeysAtOnce - 1] >= keys[i]) {
-        for (uint32_t j = 0; j + 1 < kKeysAtOnce; ++j) below += ranked.keys[size_t{first} + j] < keys[i] ? 1 : 0;
+      const uint64_t key = keys[i];
+      const uint64_t* near = ranked.keys + places[i];
+      uint32_t below = places[i];
+      if (near[kKeysAtOnce - 1] >= key) {
+        for (uint32_t j = 0; j + 1 < kKeysAtOnce; ++j) below += near[j] < key ? 1 : 0;
       } else {
-        below = count_below(ranked.keys + first, first_key_[step_of(scores[i]) + 1] - first, keys[i]);
+        below += count_below(near, first_key_[step_of(scores[i]) + 1] - below, key);
       }
-      places[i] = first + below;
+      scores[i] = ranked.halfway(below, below + (ranked.keys[below] == key ? 1 : 0));
     }
-    for (size_t i = 0; i < scores.size(); ++i) scores[i] = ranked.midrank(keys[i], places[i]);
   });
 }
 

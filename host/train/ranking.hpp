@@ -24,6 +24,7 @@ class Ranking {
   }
 
   /// Call once. Equal keys become one, with their weights added. The result lives as long as this object.
+  /// A few highest keys of no weight follow its last, so that RankFinder needs no test for the end.
   Ranked sort();
 
  private:
@@ -43,7 +44,7 @@ class RankFinder {
  public:
   static constexpr size_t kMostScores = 1024;
 
-  /// `ranked` is not empty, and `lookups` is how many scores will be placed, which limits what a table is worth.
+  /// `ranked` is from Ranking::sort(), and not empty. `lookups`, the number of scores to come, limits the table.
   RankFinder(const Ranked& ranked, size_t lookups);
 
   /// Replaces each of at most kMostScores scores by its Ranked::midrank().

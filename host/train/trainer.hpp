@@ -16,6 +16,7 @@
 #include "core/growth.hpp"
 #include "core/metric.hpp"
 #include "train/backend.hpp"
+#include "train/class_rows.hpp"
 
 namespace foldboost {
 
@@ -25,6 +26,7 @@ struct SetPlan {
   std::vector<int64_t> fixed_weights;  // The same as integers, whose total is below 2^53; or empty.
   std::vector<double> init_scores;     // [row][output]. Where empty, scores start from the base scores.
   SetTotals totals;
+  ClassRows by_class;  // Empty unless a metric ranks.
   bool scored = false;
 };
 
