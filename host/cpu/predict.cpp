@@ -91,9 +91,10 @@ const Plan& Predictor::planned(std::shared_ptr<const Plan>& kept) const {
 }
 
 void Predictor::route(const InputReader& reader, std::span<const uint32_t> rows, const FoundLeaves& found) const {
-  if ((rows_ += rows.size()) <= rows_worth_planning_) return route_unplanned(trees_, reader, rows, found);
+  const auto with_these = [&](std::atomic<size_t>& count) { return count += rows.size(); };
+  if (with_these(rows_) <= rows_worth_planning_) return route_unplanned(trees_, reader, rows, found);
   const Walk& walk = planned(walk_);
-  if (walk.sweeping_pays(rows.size(), 1) && (sweepable_rows_ += rows.size()) >= kRowsWorthSorting) {
+  if (walk.sweeping_pays(rows.size(), 1) && with_these(sweepable_rows_) >= kRowsWorthSorting) {
     const SweepPlan& sweep = planned(sweep_);
     if (sweep.fits<uint8_t>() || (sweep.fits<uint16_t>() && walk.sweeping_pays(rows.size(), 2))) {
       return sweep.route(reader, rows, found);
