@@ -36,19 +36,19 @@ uint64_t differing_bits(std::span<T> items, uint64_t key, const KeyOf& key_of) {
 
 /// Some bits of a key, and the two halves of a counting pass by them.
 template <class KeyOf>
-struct Digit {
+struct KeyDigit {
   KeyOf key_of;
   int shift;
   uint32_t mask;
 
   // These take a copy of the digit, which no store can then change.
   template <class T>
-  friend void count_items(Digit digit, std::span<T> items, uint32_t* counts) {
+  friend void count_items(KeyDigit digit, std::span<T> items, uint32_t* counts) {
     for (const T& item : items) ++counts[digit.key_of(item) >> digit.shift & digit.mask];
   }
 
   template <class T>
-  friend void deal_items(Digit digit, std::span<T> items, uint32_t* next, T* to) {
+  friend void deal_items(KeyDigit digit, std::span<T> items, uint32_t* next, T* to) {
     for (const T& item : items) to[next[digit.key_of(item) >> digit.shift & digit.mask]++] = item;
   }
 };
@@ -69,7 +69,7 @@ void radix_sort(std::span<T> items, T* spare, const KeyOf& key_of) {  // NOLINT(
   T* from = items.data();
   for (int shift = lowest; shift < lowest + kPasses * bits; shift += bits) {
     if ((differing >> shift & mask) == 0) continue;
-    const Digit<KeyOf> digit{key_of, shift, mask};
+    const KeyDigit<KeyOf> digit{key_of, shift, mask};
     std::array<uint32_t, 1U << kMostDigitBits> next;
     std::fill_n(next.begin(), mask + 1, 0);
     count_items(digit, std::span(from, items.size()), next.data());
@@ -112,7 +112,7 @@ void parallel_sort(std::span<T> items, T* spare, const KeyOf& key_of) {  // NOLI
   const int enough = std::min(static_cast<int>(std::bit_width(items.size() / kItemsPerBucket)), kMostDigitBits);
   const int bits = width <= kMostDigitBits ? width : enough;
   const size_t buckets = size_t{1} << bits;
-  const Digit<KeyOf> digit{key_of, width - bits, static_cast<uint32_t>(buckets - 1)};
+  const KeyDigit<KeyOf> digit{key_of, width - bits, static_cast<uint32_t>(buckets - 1)};
 
   const size_t pitch = buckets + 16;          // No two tasks count in one cache line.
   std::vector<uint32_t> next(tasks * pitch);  // [task][bucket]

@@ -5,6 +5,7 @@
 
 #include "base/buffer.hpp"
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/sort.hpp"
 #include "core/random.hpp"
 #include "data/cells.hpp"
@@ -111,17 +112,21 @@ Assignment shuffled_assignment(size_t scored, int folds, uint64_t seed) { return
 
 Assignment stratified_assignment(const Ranks& classes, size_t scored, int folds, uint64_t seed) {
   Rows order = shuffled(scored, seed);
-  std::ranges::stable_sort(order, {}, [&](uint32_t row) { return classes.of_row[row]; });
+  parallel_sort(std::span(order), Buffer<uint32_t>(scored).data(),
+                [&](uint32_t row) { return uint64_t{classes.of_row[row]}; });
   return deal(order, folds);
 }
 
 std::vector<Fold> complement_folds(const Assignment& assignment, size_t rows, int folds) {
   std::vector<Fold> result(folds);
-  for (int k = 0; k < folds; ++k) {
-    for (uint32_t row = 0; row < rows; ++row) {
-      (row < assignment.size() && assignment[row] == k ? result[k].valid : result[k].train).push_back(row);
-    }
-  }
+  parallel_for(result.size(), [&](size_t k) {
+    Fold fold;
+    fold.valid.reserve(std::ranges::count(assignment, static_cast<int32_t>(k)));
+    fold.train.reserve(rows - fold.valid.capacity());
+    for (uint32_t row = 0; row < rows; ++row)
+      (row < assignment.size() && std::cmp_equal(assignment[row], k) ? fold.valid : fold.train).push_back(row);
+    result[k] = std::move(fold);
+  });
   return result;
 }
 
