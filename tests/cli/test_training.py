@@ -136,6 +136,20 @@ def test_the_model_does_not_depend_on_threads_or_test_rows(cv, payments):
     assert cv(payments, "--features", "f", *SAMPLED, "--test", "test.csv").equals(read("one/oof.csv"))
 
 
+def test_the_environment_limits_the_instruction_set_and_changes_no_byte(cv, foldboost, payments, monkeypatch):
+    Path("f").write_text(PROGRAM)
+    monkeypatch.delenv("FOLDBOOST_SIMD", raising=False)
+    names = ["portable", "avx2", "avx512"]
+    (best,) = [name for name in names if name in foldboost("devices").stdout]
+    cv(payments, "--features", "f", *SAMPLED, out="best")
+    for name in names:
+        monkeypatch.setenv("FOLDBOOST_SIMD", name)
+        assert min(name, best, key=names.index) in foldboost("devices").stdout
+        cv(payments, "--features", "f", *SAMPLED, out=name)
+        for file in ("model.fbm", "oof.csv"):
+            assert Path(name, file).read_bytes() == Path("best", file).read_bytes()
+
+
 def test_seeds_are_averaged_over_the_same_folds(cv, payments):
     alone = [cv(payments, *SAMPLED, "-p", f"seed={seed}") for seed in (7, 8)]
     both = cv(payments, *SAMPLED, "-p", "seed=7", "--seeds", "2")
