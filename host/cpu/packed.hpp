@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "cpu/masks.hpp"
 
@@ -23,7 +24,7 @@ inline Packed pack(Digit digit) {
 using PackedPair [[gnu::vector_size(2 * sizeof(Packed))]] = Packed;
 
 template <class Slot>
-inline constexpr size_t kDigitsIn = sizeof(Slot) / sizeof(Packed);
+inline constexpr size_t kDigitsIn = std::is_same_v<Slot, PackedPair> ? 2 : 1;
 
 /// `digits` is [row][digit].
 template <class Slot>
