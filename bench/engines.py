@@ -53,7 +53,7 @@ class Job:
 
 @dataclass
 class Outcome:
-    seconds: dict[str, float] = field(default_factory=lambda: {"binning": 0.0, "training": 0.0})
+    seconds: dict[str, float] = field(default_factory=lambda: {"binning": 0.0, "training": 0.0, "other": 0.0})
     curves: list[list[float]] = field(default_factory=list)  # For each fold, its score after each round.
     version: str = ""
 
@@ -102,7 +102,10 @@ def _faster_layout(library: Any, params: dict[str, Any], data: Any) -> dict[str,
 
 
 def lightgbm(job: Job, module: str = "lightgbm", **extra: Any) -> Outcome:
-    """Finding the faster layout is not timed, and building it counts as binning."""
+    """Finding the faster layout is not timed, and building it counts as binning.
+
+    Its GPU learners compute AUC on the CPU, which can take longer than a round. That counts only in the whole job.
+    """
     library = importlib.import_module(module)
     outcome = Outcome(version=library.__version__)
     params = (
@@ -117,9 +120,10 @@ def lightgbm(job: Job, module: str = "lightgbm", **extra: Any) -> Outcome:
         with outcome.timing("binning"):
             booster = library.Booster(params, data).add_valid(scored, "valid")
         outcome.curves.append([])
-        with outcome.timing("training"):
-            for _ in range(job.rounds):
+        for _ in range(job.rounds):
+            with outcome.timing("training"):
                 booster.update()
+            with outcome.timing("training" if job.device == "cpu" else "other"):
                 outcome.curves[-1].append(booster.eval_valid()[0][2])
     return outcome
 
