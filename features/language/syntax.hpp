@@ -1,6 +1,7 @@
 // One line of a program, parsed.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

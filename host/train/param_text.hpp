@@ -1,6 +1,7 @@
 // Parameter values as people and programs write them: JSON, Python's repr, or LightGBM's bare lists.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
