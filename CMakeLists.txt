@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 4.4)
 project(foldboost VERSION 0.1.0 LANGUAGES CXX)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "foldboost needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Name a newer one in CXX, and configure a fresh build folder.")
+endif()
+
 option(FOLDBOOST_TESTS "Build the tests" OFF)
 option(FOLDBOOST_CLI "Build the foldboost executable, which needs Arrow" ON)
 option(FOLDBOOST_PYTHON "Build the Python module" OFF)

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 from engines import ENGINES, Job
 from results import Result, draw_chart, print_table, summarise
-from workloads import OTHER_WORKLOADS, WORKLOADS, Workload, from_file
+from workloads import OTHER_WORKLOADS, WORKLOADS, Matrix, Vector, Workload, choose, from_file, make_tables
 
 PEERS = {"cpu": "lightgbm,xgboost", "cuda": "lightgbm,xgboost,catboost,bonsai,falcata"}
 HELD_OUT_SHARE = 0.2
-HIGGS_ON_A_GPU = 10_500_000
 
 
 def parse_options() -> argparse.Namespace:
@@ -50,10 +49,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def save_job(name: str, workload: Workload, options: argparse.Namespace, folder: Path) -> Job:
-    if name.startswith("higgs") and options.device == "cuda":
-        workload = dataclasses.replace(workload, rows=HIGGS_ON_A_GPU)
-    x, y = workload.table(options.table_seed, options.rows)
+def save_job(workload: Workload, table: tuple[Matrix, Vector], options: argparse.Namespace, folder: Path) -> Job:
+    x, y = table
     # Rows are dealt out in the order of their labels, which stratifies the folds.
     place = np.empty(len(y), dtype=np.int64)
     place[np.lexsort((np.random.default_rng(0).random(len(y)), y))] = np.arange(len(y))
@@ -84,10 +81,10 @@ def run_engine(engine: str, job: Job, folder: Path, timeout: float) -> dict[str,
     return dict(json.loads(done.stdout.splitlines()[-1]))
 
 
-def compare(name: str, workload: Workload, options: argparse.Namespace) -> list[Result]:
+def compare(name: str, workload: Workload, table: tuple[Matrix, Vector], options: argparse.Namespace) -> list[Result]:
     runs: dict[str, list[dict[str, Any]]] = {engine: [] for engine in options.engines}
     with tempfile.TemporaryDirectory() as folder:
-        job = save_job(name, workload, options, Path(folder))
+        job = save_job(workload, table, options, Path(folder))
         for seed in range(options.repeats):
             for engine, done in runs.items():
                 if not any("failure" in run for run in done):
@@ -97,12 +94,13 @@ def compare(name: str, workload: Workload, options: argparse.Namespace) -> list[
 
 def main() -> None:
     options = parse_options()
-    chosen = {name: (WORKLOADS | OTHER_WORKLOADS)[name] for name in options.workloads or WORKLOADS}
+    chosen = choose(options.workloads, options.device)
     if options.file:
         chosen = {options.file.name: from_file(options.file, options.target)}
+    tables = make_tables(chosen, options.table_seed, options.rows)
     results: list[Result] = []
     for name, workload in chosen.items():
-        latest = compare(name, workload, options)
+        latest = compare(name, workload, tables.pop(name), options)
         print_table(latest, header=not results)
         results += latest
         if options.json:

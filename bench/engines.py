@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 Rows = NDArray[Any]
 Part = tuple[Rows, Rows]
 
+WARM_UP_ROWS = 50_000
+
 
 @dataclass
 class Job:
@@ -30,9 +32,14 @@ class Job:
     threads: int
     device: str
     seed: int
+    warms_up: bool = False  # Then it has one fold, and about WARM_UP_ROWS rows.
 
     def load(self, name: str) -> Rows:
-        return np.asarray(np.load(self.arrays[name]))
+        if not self.warms_up:
+            return np.asarray(np.load(self.arrays[name]))
+        array = np.load(self.arrays[name], mmap_mode="r")
+        some = np.array(array[:: max(len(array) // WARM_UP_ROWS, 1)])
+        return np.where(some == 0, 0, -1) if name == "fold" else some
 
     def folds(self) -> Iterator[tuple[Part, Part]]:
         x, y, fold = self.load("x"), self.load("y"), self.load("fold")
@@ -247,7 +254,7 @@ def peak_megabytes() -> float:
 def main() -> None:
     engine, job = ENGINES[sys.argv[1]], Job(**json.loads(Path(sys.argv[2]).read_text()))
     if job.device == "cuda":  # Starting the driver and loading kernels happen once in a process, so they are not timed.
-        engine(dataclasses.replace(job, rounds=1))
+        engine(dataclasses.replace(job, rounds=2, warms_up=True))
     outcome = dataclasses.asdict(engine(job))
     print("\n" + json.dumps(outcome | {"peak_mb": peak_megabytes()}))
 

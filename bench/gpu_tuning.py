@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
-from same_bytes import full_size_frame
-from workloads import WORKLOADS, Workload
+from same_bytes import as_frame
+from workloads import WORKLOADS, Workload, choose, make_tables
 
 import foldboost as fb
 
@@ -53,8 +53,8 @@ def microseconds_per_tree(frame: pd.DataFrame, workload: Workload, choice: str, 
     return round(1e6 * float(run.seconds["train"]) / trees, 1)
 
 
-def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
-    frame, workload = full_size_frame(name, options.rows), WORKLOADS[name]
+def measure(name: str, frame: pd.DataFrame, options: argparse.Namespace) -> dict[str, Any]:
+    workload = WORKLOADS[name]
     with tempfile.TemporaryFile("w+") as profile:
         with stderr_into(profile):  # Being first, this run also loads the kernels.
             microseconds_per_tree(frame, workload, "profile=1", options.device)
@@ -79,8 +79,8 @@ def main() -> None:
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload called {', '.join(sorted(unknown))}")
     results = {}
-    for name in options.workloads:
-        results[name] = measure(name, options)
+    for name, table in make_tables(choose(options.workloads, "cuda"), 0, options.rows).items():
+        results[name] = measure(name, as_frame(*table), options)
         if options.json:
             options.json.write_text(json.dumps(results) + "\n")
 

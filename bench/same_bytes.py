@@ -1,7 +1,6 @@
 """Cross-validates each workload at full size on a GPU and on the CPU, and compares the model files byte for byte."""
 
 import argparse
-import dataclasses
 import hashlib
 import json
 import sys
@@ -9,8 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from compare import HIGGS_ON_A_GPU
-from workloads import WORKLOADS, Workload
+from workloads import Matrix, Vector, Workload, choose, make_tables
 
 import foldboost as fb
 
@@ -21,11 +19,7 @@ group_mean = mean(x2, by=_group)
 """
 
 
-def full_size_frame(name: str, scale: float) -> pd.DataFrame:
-    workload = (
-        dataclasses.replace(WORKLOADS[name], rows=HIGGS_ON_A_GPU) if name.startswith("higgs") else WORKLOADS[name]
-    )
-    x, y = workload.table(scale=scale)
+def as_frame(x: Matrix, y: Vector) -> pd.DataFrame:
     return pd.DataFrame(x, columns=[f"x{i}" for i in range(x.shape[1])], copy=False).assign(y=y)
 
 
@@ -48,8 +42,10 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="where to save the results")
     options = parser.parse_args()
     same = {}
-    for name, workload in WORKLOADS.items():
-        frame = full_size_frame(name, options.rows)
+    workloads = choose([], "cuda")
+    tables = make_tables(workloads, 0, options.rows)
+    for name, workload in workloads.items():
+        frame = as_frame(*tables[name])
         same[name] = len({digest(frame, workload, options.rounds, device) for device in (options.device, "cpu")}) == 1
         print(f"{name}: {'the same' if same[name] else 'DIFFERENT'}", flush=True)
         if options.json:

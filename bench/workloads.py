@@ -1,7 +1,8 @@
 """Seeded tables with a learnable signal, shaped like the jobs that users bring, and their parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float32]
 Vector = NDArray[np.float64]
 Params = dict[str, object]
+
+HIGGS_ON_A_GPU = 10_500_000
 
 
 @dataclass(frozen=True)
@@ -179,6 +182,20 @@ OTHER_WORKLOADS = {
     "leafy": Workload(higgs, 300_000, 1, 20, _BINARY | {"num_leaves": 1_000}),
     "tiny": Workload(loans, 1_000, 5, 100, _BINARY),
 }
+
+
+def choose(names: list[str], device: str) -> dict[str, Workload]:
+    chosen = {name: (WORKLOADS | OTHER_WORKLOADS)[name] for name in names or WORKLOADS}
+    larger = [name for name in chosen if name.startswith("higgs") and device == "cuda"]
+    return chosen | {name: replace(chosen[name], rows=HIGGS_ON_A_GPU) for name in larger}
+
+
+def make_tables(workloads: dict[str, Workload], seed: int, scale: float) -> dict[str, tuple[Matrix, Vector]]:
+    """All at once, before anything is timed. Workloads that differ only in their parameters share a table."""
+    distinct = {(workload.make, workload.rows): workload for workload in workloads.values()}
+    with ThreadPoolExecutor() as pool:
+        made = {key: pool.submit(workload.table, seed, scale) for key, workload in distinct.items()}
+    return {name: made[workload.make, workload.rows].result() for name, workload in workloads.items()}
 
 
 def from_file(path: Path, target: str) -> Workload:

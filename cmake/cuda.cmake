@@ -16,8 +16,6 @@ function(foldboost_find_nvcc result)
   string(REGEX MATCH "release ([0-9.]+)" release "${banner}")
   if(NOT release OR CMAKE_MATCH_1 VERSION_LESS 12.4)
     set(${result} "${FOLDBOOST_NVCC} is older than CUDA 12.4" PARENT_SCOPE)
-  elseif(CMAKE_VERSION VERSION_LESS 3.25.2)
-    set(${result} "CMake ${CMAKE_VERSION} cannot ask nvcc for C++20; `pip install cmake` gives one that can" PARENT_SCOPE)
   endif()
 endfunction()
 
@@ -48,11 +46,13 @@ if(NOT foldboost_no_cuda)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     foldboost_cuda_architectures(CMAKE_CUDA_ARCHITECTURES)
   endif()
+  # The toolkits that drivers in use can run stop at C++20, and at a host compiler older than GCC 16.
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_STANDARD_REQUIRED ON)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # So that the program starts on a machine with no driver.
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
   enable_language(CUDA)
+  list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/lib/gcc/")  # Or the older libstdc++ would be linked.
   find_package(CUDAToolkit REQUIRED)
   message(STATUS "foldboost: CUDA is ON (nvcc ${CMAKE_CUDA_COMPILER_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES})")
 

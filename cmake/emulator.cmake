@@ -5,6 +5,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL
   set(FOLDBOOST_EMULATOR_MODES "")
 endif()
 
+add_custom_target(gpu_programs)  # Those that scripts/gpu-check.sh runs.
+
 # foldboost_emulate(TARGET LIBRARY|EXECUTABLE SOURCES FILE... DEVICE NAME... HOST TARGET...) makes TARGET_MODE for each
 # mode. CMake gives a file one language in each folder, so the targets that take .cu files as C++ get their own.
 function(foldboost_emulate target kind)
@@ -18,15 +20,12 @@ endfunction()
 # NAME.TOOL runs NAME_tests_gpu under compute-sanitizer, but only for `ctest -C sanitized`. Some tests provoke errors
 # from the runtime, so those are not reported. The trainer uses no graph, so that each launch is checked by itself.
 function(foldboost_sanitized_test name tool)
-  find_program(FOLDBOOST_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
   set(filter ${ARGN})
   list(TRANSFORM filter PREPEND --gtest_filter=)
-  if(FOLDBOOST_SANITIZER)
-    add_test(NAME ${name}.${tool} CONFIGURATIONS sanitized COMMAND ${FOLDBOOST_SANITIZER} --tool ${tool}
-             --error-exitcode 1 --report-api-errors no $<TARGET_FILE:${name}_tests_gpu> ${filter})
-    set_tests_properties(${name}.${tool} PROPERTIES LABELS ${tool} RESOURCE_LOCK gpu
-                         ENVIRONMENT FOLDBOOST_CUDA_TUNING=graph=0)
-  endif()
+  add_test(NAME ${name}.${tool} CONFIGURATIONS sanitized COMMAND compute-sanitizer --tool ${tool}
+           --error-exitcode 1 --report-api-errors no ./${name}_tests_gpu ${filter})
+  set_tests_properties(${name}.${tool} PROPERTIES LABELS ${tool} RESOURCE_LOCK gpu
+                       ENVIRONMENT FOLDBOOST_CUDA_TUNING=graph=0)
 endfunction()
 
 # foldboost_device_test(NAME [DEVICE NAME...] [HOST TARGET...] [ASAN_FILTER F] [TSAN_FILTER F] [EMULATOR_ONLY]) makes
@@ -52,7 +51,8 @@ function(foldboost_device_test name)
     list(TRANSFORM arg_DEVICE PREPEND foldboost_)
     add_executable(${name}_tests_gpu ${sources})
     target_link_libraries(${name}_tests_gpu PRIVATE foldboost_gpu_test_main ${arg_DEVICE} ${host})
-    add_test(NAME ${name}.gpu COMMAND ${name}_tests_gpu)
+    add_dependencies(gpu_programs ${name}_tests_gpu)
+    add_test(NAME ${name}.gpu COMMAND ./${name}_tests_gpu)  # No absolute path, so that it runs from a bundle.
     set_tests_properties(${name}.gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
     foldboost_sanitized_test(${name} memcheck ${arg_ASAN_FILTER})
     foldboost_sanitized_test(${name} racecheck ${arg_TSAN_FILTER})

@@ -1,6 +1,6 @@
 #include "cuda/profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cuda/self_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/parallel.hpp"
 #include "core/random.hpp"

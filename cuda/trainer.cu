@@ -1,7 +1,7 @@
 // The host's side of training: it replays a round's graph, and reads the trees back many rounds at a time.
 #include "cuda/trainer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>

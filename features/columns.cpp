@@ -88,7 +88,7 @@ Column spell_key(Compute& compute, const Groups& groups, std::span<const Column>
     }
   }
   std::vector<int32_t> indices(words.size());
-  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::iota(indices, 0);
   return compute.gather(compute.upload(make_text_column("", indices, words)), compute.as_column(groups.ids));
 }
 

@@ -1,63 +1,59 @@
 #!/usr/bin/env bash
-# Prepares gpu-bundle/, with which scripts/gpu-check.sh needs no network. Run it on Debian or Ubuntu no newer than the
-# GPU machine's system, with pip, micromamba and zstd, and copy the checkout there.
+# Prepares gpu-bundle/, with which scripts/gpu-check.sh needs neither a network nor a compiler. It needs nvcc, pip,
+# micromamba and zstd. python3 must have nanobind, and be of the GPU machine's version. CUDAARCHS names its card.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly bundle=$PWD/gpu-bundle
-readonly most_bytes=$((64 << 20))  # With the checkout's own files.
-readonly libraries=(libfmt-dev nlohmann-json3-dev libcxxopts-dev libxxhash-dev libre2-dev libgtest-dev libgmock-dev)
-readonly lightgbm=4.6.0  # The latest that conda-forge builds for CUDA 13.
+readonly lightgbm=4.6.0 # The latest that conda-forge builds for CUDA 13.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# pack NAME: Falcata's library holds each kernel for seven architectures, and fits only with a long window.
+# pack NAME: Falcata's library holds each kernel for seven architectures, which only a long window finds alike.
 pack() {
   tar -C "$work/$1" -c . | zstd -q -T0 -16 --long=27 -o "$work/$1.tar.zst"
   mv "$work/$1.tar.zst" "$bundle/"
 }
 
-fetch_libraries() {
-  local needed package
-  mapfile -t needed < <(apt-cache depends --recurse --important "${libraries[@]}" |
-    grep -E '^(lib|nlohmann)' | grep -vE '^lib(c6|gcc|stdc|crypt)')
-  (cd "$work" && apt-get -qq download "${needed[@]}")
-  for package in "$work"/*.deb; do dpkg -x "$package" "$work/libraries"; done
-  rm -rf "$work/libraries/usr/share/doc"
-}
+# The programs, where they lie in the build, and the libraries that another machine may lack or have too old.
+collect_foldboost() (
+  cd build-gpu
+  local to=$work/foldboost programs program
+  mapfile -t programs < <(find tests bench -type f \( -name '*_tests_gpu' -o -name gpu_ceilings \))
+  mkdir -p "$to/lib"
+  cp -rL --parents python "${programs[@]}" "$to"
+  for program in "${programs[@]}"; do cp --parents "${program%/*}/CTestTestfile.cmake" "$to"; done
+  ldd "${programs[@]}" python/foldboost/*.so | awk '/lib(fmt|re2|absl|stdc|gcc_s)/ { print $3 }' | sort -u |
+    xargs cp -L -t "$to/lib"
+  cd "$to" && strip "${programs[@]}" lib/*
+)
 
-# fetch_wheel NAME REQUIREMENT
-fetch_wheel() {
-  python3 -m pip install -q --no-deps --no-compile --only-binary :all: --python-version 3.12 --target "$work/$1" "$2"
-}
+# fetch_wheels NAME REQUIREMENT...
+fetch_wheels() { python3 -m pip install -q --no-compile --only-binary :all: --target "$work/$1" "${@:2}"; }
 
-fetch_bonsai() { fetch_wheel bonsai bonsai-gbt; }
-fetch_falcata() { fetch_wheel falcata falcata; }
+fetch_bonsai() { fetch_wheels bonsai --no-deps bonsai-gbt; }
+fetch_falcata() { fetch_wheels falcata --no-deps falcata; }
+fetch_sweeps() { fetch_wheels sweeps optuna distributed cryptography && rm -r "$work"/sweeps/numpy*; }
 
-# PyPI's wheel has no CUDA learner, so it gets conda-forge's library, and the C++ runtime which that needs.
+# PyPI's wheel has no CUDA learner, so it gets conda-forge's library.
 fetch_lightgbm() {
-  fetch_wheel lightgbm "lightgbm==$lightgbm" &&
-    CONDA_OVERRIDE_CUDA=13.0 micromamba create -q -y -p "$work/conda" -c conda-forge "liblightgbm=$lightgbm=cuda130*" &&
-    cp -L "$work"/conda/lib/{lib_lightgbm.so,libstdc++.so.6,libgcc_s.so.1,libgomp.so.1} "$work/lightgbm/lightgbm/lib/" &&
-    strip "$work"/lightgbm/lightgbm/lib/*.so.*
+  fetch_wheels lightgbm --no-deps "lightgbm==$lightgbm" &&
+    CONDA_OVERRIDE_CUDA=13.0 micromamba create -q -y -p "$work/conda" -c conda-forge --no-deps \
+      "liblightgbm=$lightgbm=cuda130*" libgomp &&
+    cp -L "$work"/conda/lib/{lib_lightgbm.so,libgomp.so.1} "$work/lightgbm/lightgbm/lib/"
 }
-
-total_bytes() { { git ls-files -z --cached --others --exclude-standard; printf '%s\0' "$bundle"; } | du -cb --files0-from=- | tail -1 | cut -f1; }
 
 mkdir -p "$bundle"
-git describe --always --dirty --abbrev=12 >"$bundle/commit"
-fetch_libraries
-pack libraries
+rm -f "$bundle/foldboost.tar.zst"
+scripts/gpu-check.sh build --out "$work/foldboost.json"
+collect_foldboost
+cp "$work/foldboost.json" "$bundle/"
+pack foldboost
 
-# A peer that is already there is kept. The benchmark shows one that is left out as missing.
-for peer in bonsai falcata lightgbm; do
-  if [[ ! -f $bundle/$peer.tar.zst ]]; then
-    if "fetch_$peer"; then pack "$peer"; else echo "$peer is left out: it could not be fetched" >&2; fi
-  fi
-  if [[ -f $bundle/$peer.tar.zst ]] && (($(total_bytes) > most_bytes)); then
-    rm "$bundle/$peer.tar.zst"
-    echo "$peer is left out: it does not fit" >&2
+# A package that is already there is kept. The check shows one that is left out as missing.
+for package in bonsai falcata lightgbm sweeps; do
+  if [[ ! -f $bundle/$package.tar.zst ]]; then
+    if "fetch_$package"; then pack "$package"; else echo "$package is left out: it could not be fetched" >&2; fi
   fi
 done
 ls -l "$bundle"
-echo "With the checkout: $(total_bytes) bytes, of at most $most_bytes."

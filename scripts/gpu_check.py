@@ -1,7 +1,7 @@
 """Checks and times foldboost on a real GPU, and writes bench/results/cuda.json.
 
 Any stage can be run alone, and first brings the build up to date. Results of earlier stages are kept if they are for
-the same card and commit. With a bundle from scripts/gpu-bundle.sh, no network is needed.
+the same card and commit. With a bundle from scripts/gpu-bundle.sh, it runs the programs built there.
 """
 
 import argparse
@@ -22,7 +22,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUNDLE = ROOT / "gpu-bundle"
 BUILD = ROOT / "build-gpu"
 UNPACKED = BUILD / "bundle"
-PEERS = ("bonsai", "falcata", "lightgbm")
+PREBUILT = (BUNDLE / "foldboost.tar.zst").exists()
+PROGRAMS = UNPACKED / "foldboost" if PREBUILT else BUILD
+PACKAGES = ("bonsai", "falcata", "lightgbm", "sweeps")
 KEPT_LINES = 40  # Of a failed command's output.
 
 Record = dict[str, Any]
@@ -82,10 +84,13 @@ def describe_machine() -> Record:
         f"--query-gpu={','.join(fields)}",
         "--format=csv,noheader",
     )
+    built = {"commit": commit(), "nvcc": ask("nvcc", "--version").rpartition("\n")[2]}
+    if PREBUILT:
+        bundled = json.loads((BUNDLE / "foldboost.json").read_text())
+        built = {key: bundled[key] for key in built}
     return {
         "card": dict(zip(fields, card.split(", "), strict=True)) if card else None,
-        "commit": commit() or ask("cat", str(BUNDLE / "commit")),
-        "nvcc": ask("nvcc", "--version").rpartition("\n")[2],
+        **built,
         "cores": len(os.sched_getaffinity(0)),
     }
 
@@ -102,43 +107,33 @@ def unpack_bundle() -> None:
             folder.mkdir(parents=True, exist_ok=True)
             run("cmake", "-E", "chdir", folder, "cmake", "-E", "tar", "xf", archive)
             done.touch()
-    prepend("CMAKE_PREFIX_PATH", UNPACKED / "libraries/usr")
-    prepend("LD_LIBRARY_PATH", *UNPACKED.glob("libraries/usr/lib/*-linux-gnu"))
-    prepend("PYTHONPATH", BUILD / "python", *(UNPACKED / peer for peer in PEERS))
+    prepend("LD_LIBRARY_PATH", PROGRAMS / "lib")
+    prepend("PYTHONPATH", PROGRAMS / "python", *(UNPACKED / package for package in PACKAGES))
+    sys.path.append(str(UNPACKED / "sweeps"))
 
 
 def build(_: Stage) -> None:
-    """builds everything with nvcc"""
+    """builds the programs with nvcc, or unpacks those of the bundle"""
     unpack_bundle()
-    options = {
-        "CUDA": "ON",
-        "TESTS": "ON",
-        "PYTHON": "ON",
-        "ZIP": "OFF",
-        "EMULATOR_MODES": "",
-    }
+    if PREBUILT:
+        return
+    options = {"CUDA": "ON", "TESTS": "ON", "PYTHON": "ON", "CLI": "OFF", "EMULATOR_MODES": ""}
     settings = [f"-DFOLDBOOST_{name}={value}" for name, value in options.items()]
-    settings += [
-        f"-DPython_EXECUTABLE={sys.executable}",
-        "-DCMAKE_CUDA_FLAGS=-lineinfo",
-    ]
+    settings += [f"-DPython_EXECUTABLE={sys.executable}", "-DCMAKE_CUDA_FLAGS=-lineinfo"]
     run("cmake", "-B", BUILD, "-G", "Ninja", *settings)
-    run("cmake", "--build", BUILD)
+    run("cmake", "--build", BUILD, "--target", "gpu_programs", "foldboost_python")
 
 
 def ctest(label: str, *options: str) -> None:
-    output = run(
-        "ctest",
-        "--test-dir",
-        BUILD,
-        "-L",
-        f"^{label}$",
-        "--output-on-failure",
-        "--no-tests=error",
-        *options,
-    )
-    if "(Skipped)" in output:
-        raise CannotRunError("a test was skipped:" + output.rpartition("did not run:")[2])
+    """Folder by folder, since a bundle has no others."""
+    programs = sorted(PROGRAMS.glob("tests/**/*_tests_gpu"))
+    if not programs:
+        raise CannotRunError(f"{PROGRAMS} has no test programs")
+    for program in programs:
+        selection = ["--test-dir", str(program.parent), "-L", f"^{label}$", *options]
+        output = run("ctest", *selection, "--output-on-failure", "--no-tests=error")
+        if "(Skipped)" in output:
+            raise CannotRunError("a test was skipped:" + output.rpartition("did not run:")[2])
 
 
 def suite(_: Stage) -> None:
@@ -147,8 +142,8 @@ def suite(_: Stage) -> None:
 
 
 def sanitize(tool: str) -> None:
-    if "FOLDBOOST_SANITIZER-NOTFOUND" in (BUILD / "CMakeCache.txt").read_text():
-        raise CannotRunError("compute-sanitizer was not found")
+    if shutil.which("compute-sanitizer") is None:
+        raise CannotRunError("compute-sanitizer is not on the PATH")
     ctest(tool, "-C", "sanitized")
 
 
@@ -183,11 +178,11 @@ def sweep(_: Stage) -> None:
 
 def ceilings(stage: Stage) -> None:
     """measures the card's copy bandwidth, shared atomic rate and launch cost"""
-    stage.result = json.loads(run(BUILD / "bench/cuda/gpu_ceilings"))
+    stage.result = json.loads(run(PROGRAMS / "bench/cuda/gpu_ceilings"))
 
 
 def run_benchmark(script: str, options: list[str], keep: Callable[[Any], None]) -> None:
-    result = BUILD / "benchmark.json"
+    result = BUILD / f"{script}.json"
     result.unlink(missing_ok=True)
     try:
         run(sys.executable, ROOT / "bench" / script, "--device", "cuda", "--json", result, *options)
@@ -223,7 +218,7 @@ def bench(stage: Stage) -> None:
         failures = [f"{row['engine']} on {row['workload']}: {row['failure']}" for row in rows if row["failure"]]
         stage.result = {"could not run": failures, "rows": rows}
 
-    prepend("LD_LIBRARY_PATH", UNPACKED / "lightgbm/lightgbm/lib")  # Before NumPy loads an older C++ runtime.
+    prepend("LD_LIBRARY_PATH", UNPACKED / "lightgbm/lightgbm/lib")
     run_benchmark("compare.py", ["--repeats", "1", "--timeout", "60", *stage.options], keep)
 
 

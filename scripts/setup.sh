@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs what is missing: the compiler and small libraries from apt, and Python tools into .venv.
+# Installs what is missing: small libraries from apt, and CMake and Python tools into .venv.
 #   scripts/setup.sh [build|test|lint]    each includes those before it; build is the default
-# CUDA is not installed here. The build uses nvcc if it finds one.
+# GCC 16 must be there already if apt's g++ is older. The build uses nvcc if it finds one.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -26,14 +26,13 @@ if ((${#missing[@]} > 0)); then
   else
     echo "Without apt and root, these were not installed: ${missing[*]}" >&2
     echo "Going on: CMake downloads the libraries that it does not find." >&2
-    command -v "${CXX:-c++}" >/dev/null || { echo "A C++20 compiler is needed, such as g++ 12." >&2; exit 1; }
+    command -v "${CXX:-c++}" >/dev/null || { echo "GCC 16 or later is needed." >&2; exit 1; }
   fi
 fi
 
 if [[ ! -x .venv/bin/pip ]]; then
   python3 -m venv --clear .venv || { echo "Python 3.10 or later with venv is needed (python3-venv)." >&2; exit 1; }
 fi
-# CMake comes from here too: Debian 12's cannot ask nvcc for C++20.
 wanted=(-r "scripts/requirements/$level.txt")
 if [[ $level != build ]] && PATH=$PATH:/usr/local/cuda/bin command -v nvcc >/dev/null; then
   wanted+=(nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm)  # For the test that reads the kernels' machine code.

@@ -1,6 +1,6 @@
 // Measures what no kernel on this GPU can beat, and prints it as JSON. A kernel's bytes, atomics and launches divided
 // by these give its floor.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>

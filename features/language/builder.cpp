@@ -50,7 +50,7 @@ NodeId Builder::key(const NodeIds& values) {
   NodeIds parts;
   for (const NodeId value : values) {
     for (const NodeId part : (*this)[value].type == Type::kKey ? (*this)[value].arguments : NodeIds{value}) {
-      if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
+      if (!std::ranges::contains(parts, part)) parts.push_back(part);
     }
   }
   if (parts.empty()) parts.push_back(number(0));

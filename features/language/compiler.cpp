@@ -103,7 +103,7 @@ class Compiler {
     std::vector<Expression> columns;
     for (const Expression& pattern : value.arguments) {
       for (std::string& name : matches(pattern)) {
-        const bool is_new = std::ranges::find(columns, name, &Expression::text) == columns.end();
+        const bool is_new = !std::ranges::contains(columns, name, &Expression::text);
         if (is_new) columns.push_back({Kind::kName, pattern.at, std::move(name)});
       }
     }
@@ -180,7 +180,7 @@ class Compiler {
   }
 
   void add_option(Call& call, const Function& function, const Expression& given) {
-    if (std::ranges::find(function.options, given.option) == function.options.end()) {
+    if (!std::ranges::contains(function.options, given.option)) {
       line_.fail(given.option_at, fmt::format("{}() has no option '{}'{}", call.name, given.option,
                                               suggestion(given.option, function.options)));
     }

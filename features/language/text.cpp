@@ -102,7 +102,7 @@ Column map_words(const Node& node, const Dictionary& words) {
     case TextOp::kExtract:
       return extracted(words, node.words.front(), index());
     case TextOp::kContains:
-      return numbers_from(words, [&](Text word) { return word.find(node.words.front()) == std::string::npos ? 0 : 1; });
+      return numbers_from(words, [&](Text word) { return word.contains(node.words.front()) ? 1 : 0; });
     case TextOp::kMap:
       return mapped(node, words);
     case TextOp::kNumber:

@@ -17,7 +17,7 @@ bool same_letter(char a, char b) {
 /// Swapping two neighbours counts as one edit, as it is the commonest slip.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), size_t{0});
+  std::ranges::iota(row, size_t{0});
   std::vector<size_t> above;
   for (size_t i = 0; i < a.size(); ++i) {
     const std::vector<size_t> two_above = std::exchange(above, row);

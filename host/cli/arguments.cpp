@@ -137,7 +137,7 @@ std::vector<std::string> split_list(std::string_view text) {
 std::string help_text(const Command& command) {
   std::vector<std::string> titles{""};
   for (const OptionGroup& group : command.groups) {
-    if (std::ranges::count(titles, group.title) == 0) titles.push_back(group.title);
+    if (!std::ranges::contains(titles, group.title)) titles.push_back(group.title);
   }
   return make_parser(command).help(titles);
 }

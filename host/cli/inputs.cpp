@@ -20,8 +20,6 @@ Names given(Names names) {
   return names;
 }
 
-void extend(Names& names, std::span<const std::string> more) { names.insert(names.end(), more.begin(), more.end()); }
-
 ReadOptions training_options(const Arguments& arguments, const DataOptions& data, const FoldOptions& folds) {
   ReadOptions options = read_options(arguments);
   options.exact = given({data.id});
@@ -29,8 +27,8 @@ ReadOptions training_options(const Arguments& arguments, const DataOptions& data
   options.labels = given({data.target, data.extra_target});
   options.dropped = data.drop;
   options.categorical = data.categorical;
-  extend(options.categorical, given({folds.group, data.uid}));  // Groups and keys may mix numbers and words.
-  for (const Names& keys : data.on) extend(options.categorical, keys);
+  options.categorical.append_range(given({folds.group, data.uid}));  // Groups and keys may mix numbers and words.
+  for (const Names& keys : data.on) options.categorical.append_range(keys);
   return options;
 }
 
@@ -40,13 +38,13 @@ class Follower {
   Follower(ReadOptions options, const Source& train, const DataOptions& data)
       : options_(std::move(options)), id_(data.id) {
     options_.wanted = train.table.names();
-    for (const Table& right : train.joins) extend(options_.wanted, right.names());
-    extend(options_.wanted, given({data.extra_target}));
+    for (const Table& right : train.joins) options_.wanted.append_range(right.names());
+    options_.wanted.append_range(given({data.extra_target}));
   }
 
   /// Passes over columns that only training needs.
   void ignore(std::span<const std::string> names) {
-    std::erase_if(options_.wanted, [&](const std::string& name) { return std::ranges::count(names, name) != 0; });
+    std::erase_if(options_.wanted, [&](const std::string& name) { return std::ranges::contains(names, name); });
   }
 
   Table read(const std::string& path, const Table& like) const {
@@ -76,7 +74,7 @@ class Follower {
 Source read_source(const std::string& path, const Arguments& arguments, const ReadOptions& options,
                    const Names& keys = {}) {
   Names paths{path};
-  extend(paths, arguments.all("join"));
+  paths.append_range(arguments.all("join"));
   std::vector<Table> tables(paths.size());
   std::vector<Names> notes(paths.size());
   std::vector<std::exception_ptr> errors(paths.size());
@@ -85,7 +83,7 @@ Source read_source(const std::string& path, const Arguments& arguments, const Re
     own.note = [&](const std::string& note) { notes[i].push_back(note); };
     // A model knows a key's kind in the left table only. A joined table's is found as it was in training.
     if (i > 0)
-      std::erase_if(own.expected, [&](const Column& field) { return std::ranges::count(keys, field.name) != 0; });
+      std::erase_if(own.expected, [&](const Column& field) { return std::ranges::contains(keys, field.name); });
     try {
       tables[i] = read_table(paths[i], own);
     } catch (const InputError&) {
@@ -121,9 +119,9 @@ JobTables read_job_tables(const Arguments& arguments, const JobOptions& options)
 Source read_for_model(const Arguments& arguments, const Model& model, std::span<const Names> on) {
   ReadOptions options = read_options(arguments);
   options.exact = options.wanted = given({model.id});
-  for (const Names& keys : on.empty() ? model.join_keys : on) extend(options.categorical, keys);
+  for (const Names& keys : on.empty() ? model.join_keys : on) options.categorical.append_range(keys);
   const Names key_names = options.categorical;
-  extend(options.wanted, key_names);
+  options.wanted.append_range(key_names);
 
   // A join renames a column whose name is taken, so files that share such a name are read as they come, and
   // predict() gives each its kind afterwards.
@@ -134,10 +132,10 @@ Source read_for_model(const Arguments& arguments, const Model& model, std::span<
       name.resize(name.size() - kJoinSuffix.size());
     }
   }
-  extend(options.wanted, shared);
-  extend(options.categorical, shared);
+  options.wanted.append_range(shared);
+  options.categorical.append_range(shared);
   std::ranges::copy_if(model.schema, std::back_inserter(options.expected),
-                       [&](const Column& field) { return std::ranges::count(shared, field.name) == 0; });
+                       [&](const Column& field) { return !std::ranges::contains(shared, field.name); });
   return read_source(arguments.operands()[1], arguments, options, key_names);
 }
 
@@ -148,7 +146,7 @@ void check_not_inputs(const Arguments& arguments, std::span<const std::filesyste
   }
   for (const char* option :
        {"join", "valid", "valid-join", "test", "test-join", "extra", "features", "params", "teacher", "drop-from"}) {
-    extend(inputs, arguments.all(option));
+    inputs.append_range(arguments.all(option));
   }
   for (const std::filesystem::path& output : outputs) {
     for (const std::string& input : inputs) {

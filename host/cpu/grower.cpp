@@ -210,7 +210,7 @@ GrownTree Grower::finish(double* scores) {
     sections_.release(static_cast<int32_t>(i));
     if (work_[i].kept) {
       branch.split.first_category = tree.category_bins.size();
-      tree.category_bins.insert(tree.category_bins.end(), work_[i].categories.begin(), work_[i].categories.end());
+      tree.category_bins.append_range(work_[i].categories);
       continue;
     }
     const bool is_leaf = branch.parent < 0 || work_[branch.parent].kept;

@@ -60,7 +60,7 @@ WalkPlan::WalkPlan(const Forest& forest, std::span<const Tree> trees) {
     const auto first_word = static_cast<uint32_t>(category_words_.size());
     const auto moved = [root](int32_t child) { return child + (child < 0 ? 0 : root); };
     roots_.push_back(tree.nodes.empty() ? ~0 : root);
-    category_words_.insert(category_words_.end(), tree.category_words.begin(), tree.category_words.end());
+    category_words_.append_range(tree.category_words);
     for (const Node& node : tree.nodes) {
       const uint32_t first_left = goes_left(node, tree.category_words.data(), kMissing) ? 0 : 1;
       forks_[forks++] = {.left_keys = node.words == 0 ? number_key(node.threshold) + 1 - first_left : 0,

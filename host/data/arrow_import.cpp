@@ -168,7 +168,7 @@ class ColumnImport {
   void append(const ArrowArray& array, int64_t offset, int64_t rows) {
     const Slice slice{array, static_cast<size_t>(array.offset + offset), static_cast<size_t>(rows)};
     if (schema_->dictionary != nullptr) return append_dictionary(slice);
-    if (kIntegerFormats.find(format_[0]) != std::string_view::npos) return append_integers(slice);
+    if (kIntegerFormats.contains(format_[0])) return append_integers(slice);
     switch (format_[0]) {
       case 'n':
         return numbers_.append_missing(slice.rows);

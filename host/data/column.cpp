@@ -65,7 +65,7 @@ Column make_text_column(std::string name, std::span<const int32_t> indices, std:
 
 Rows all_rows(size_t count) {
   Rows rows(count);
-  std::iota(rows.begin(), rows.end(), 0U);
+  std::ranges::iota(rows, 0U);
   return rows;
 }
 

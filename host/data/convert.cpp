@@ -18,7 +18,7 @@ struct Reading {
 };
 
 bool is_missing_here(std::string_view word, const Spelling& spelling) {
-  return is_missing_word(word) || std::ranges::find(spelling.missing, word) != spelling.missing.end();
+  return is_missing_word(word) || std::ranges::contains(spelling.missing, word);
 }
 
 template <class Parse>
@@ -70,7 +70,7 @@ Reading better_of(Reading a, Reading b, const Column& column, const Locate& loca
 
 Reading best_numbers(const Column& column, const Spelling& spelling, const Locate& locate) {
   const Dictionary& words = *column.dictionary;
-  const auto has_comma = [](const std::string& word) { return word.find(',') != std::string::npos; };
+  const auto has_comma = [](const std::string& word) { return word.contains(','); };
   if (spelling.decimal != 0) return as_numbers(words, spelling, spelling.decimal);
   if (std::ranges::none_of(words, has_comma)) return as_numbers(words, spelling, '.');
   return better_of(as_numbers(words, spelling, '.'), as_numbers(words, spelling, ','), column, locate,

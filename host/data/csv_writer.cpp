@@ -59,7 +59,7 @@ void write_csv(const Table& table, std::span<const std::string> exact, const Sin
   for (const Column& column : table.columns) {
     if (!is_exact.empty()) header += ',';
     append_text(header, column.name, false);
-    is_exact.push_back(std::ranges::find(exact, column.name) != exact.end());
+    is_exact.push_back(std::ranges::contains(exact, column.name));
   }
   sink(header + '\n');
 

@@ -49,7 +49,7 @@ Column concatenate(const Column& top, const Column& bottom) {
 }  // namespace
 
 Table left_join(Table left, Table right, std::span<const std::string> keys, std::span<const uint32_t> matches) {
-  std::erase_if(right.columns, [&](const Column& column) { return std::ranges::count(keys, column.name) != 0; });
+  std::erase_if(right.columns, [&](const Column& column) { return std::ranges::contains(keys, column.name); });
   parallel_for(right.columns.size(), [&](size_t i) { right.columns[i] = take(right.columns[i], matches); });
   for (Column& column : right.columns) {
     while (left.find(column.name) != nullptr) column.name += kJoinSuffix;

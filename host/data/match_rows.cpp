@@ -68,7 +68,7 @@ class Keys {
 
   size_t rows() const { return rows_; }
   std::span<const int64_t> operator[](size_t row) const { return {codes_.data() + row * width_, width_}; }
-  bool complete(size_t row) const { return std::ranges::count((*this)[row], kNoCode) == 0; }
+  bool complete(size_t row) const { return !std::ranges::contains((*this)[row], kNoCode); }
 
   void set(size_t key, const Column& column, bool whole, bool parse_words) {
     std::vector<int64_t> of_word(parse_words ? column.dictionary->size() : 0);

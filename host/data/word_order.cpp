@@ -3,6 +3,7 @@
 #include "data/word_order.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "base/buffer.hpp"
@@ -25,7 +26,7 @@ struct Item {
 uint64_t key_at(std::string_view word, size_t first) {
   uint64_t bytes = 0;
   if (first < word.size()) std::memcpy(&bytes, &word[first], std::min(sizeof bytes, word.size() - first));
-  return __builtin_bswap64(bytes);
+  return std::byteswap(bytes);
 }
 
 /// The number of bytes that the items' words, which agree before `first`, all start with.

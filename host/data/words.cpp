@@ -48,7 +48,7 @@ bool is_missing_word(std::string_view word) {
   static constexpr std::array<std::string_view, 11> kWords = {"",     "na",   "nan",  "null", "?",  "n/a",
                                                               "#n/a", "none", "<na>", "-nan", "\\n"};
   word = trimmed(word);
-  return word.size() <= 4 && std::ranges::find(kWords, ascii_lower(word)) != kWords.end();
+  return word.size() <= 4 && std::ranges::contains(kWords, ascii_lower(word));
 }
 
 std::optional<bool> parse_boolean(std::string_view word) {

@@ -193,7 +193,7 @@ Cells::Cells(const Block& block, char separator, size_t columns, std::string_vie
   // A single column's empty cell was written as "" on purpose.
   const auto parsed = static_cast<size_t>(parser_->num_rows());
   std::vector<size_t> empty(columns > 1 ? parsed : 0);
-  std::iota(empty.begin(), empty.end(), 0);
+  std::ranges::iota(empty, 0);
   std::vector<std::string_view> cells(empty.size());
   for (size_t index = 0; index < columns && !empty.empty(); ++index) {
     column(index, cells);

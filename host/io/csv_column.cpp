@@ -92,7 +92,7 @@ class NumberParser {
       put(row, *integer);
     } else if (const auto real = is_long_integer(plain) ? std::nullopt : parse_number(plain)) {
       put(row, *real);
-    } else if (is_missing_word(cell) || std::ranges::count(spelling_.missing, cell) > 0) {
+    } else if (is_missing_word(cell) || std::ranges::contains(spelling_.missing, cell)) {
       put(row, kNoInteger);
     } else {
       return false;

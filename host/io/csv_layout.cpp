@@ -41,7 +41,7 @@ Cut cut_with(std::string_view text, char separator) {
 Cut best_cut(std::string_view text, char given) {
   Cut best = cut_with(text, given != 0 ? given : ',');
   for (const char separator : {'|', ';', '\t'}) {
-    if (given != 0 || text.substr(0, kSampleBytes).find(separator) == std::string_view::npos) continue;
+    if (given != 0 || !text.substr(0, kSampleBytes).contains(separator)) continue;
     Cut cut = cut_with(text, separator);
     if (cut.columns > 1 && (best.columns == 1 || cut.agreeing >= best.agreeing)) best = std::move(cut);
   }
@@ -91,7 +91,7 @@ const std::string* value_among_names(std::span<const SampleRow> rows) {
 char find_decimal(std::span<const SampleRow> rows) {
   const auto only_fits = [&](char mark, char other) {
     const auto shows = [=](const std::string& cell) {
-      return cell.find(mark) != std::string::npos && parse_number(plain_spelling(cell, mark)) &&
+      return cell.contains(mark) && parse_number(plain_spelling(cell, mark)) &&
              !parse_number(plain_spelling(cell, other));
     };
     return std::ranges::any_of(rows, [&](const SampleRow& row) { return std::ranges::any_of(row.cells, shows); });
@@ -102,7 +102,7 @@ char find_decimal(std::span<const SampleRow> rows) {
 }
 
 size_t offset_of_line(const Block& sample, int line, std::string_view file) {
-  const char line_end = sample.text.find('\n') != std::string::npos ? '\n' : '\r';
+  const char line_end = sample.text.contains('\n') ? '\n' : '\r';
   size_t offset = 0;
   for (int i = 1; i < line; ++i) {
     offset = sample.text.find(line_end, offset) + 1;

@@ -81,7 +81,7 @@ Table read_parquet(const InputFile& file, const ReadOptions& options) {
     leaves.push_back(field.column_index);
   }
   std::vector<int> groups(static_cast<size_t>(metadata->num_row_groups()));
-  std::iota(groups.begin(), groups.end(), 0);
+  std::ranges::iota(groups, 0);
   Table table{std::vector<Column>(roles.size()), file.name()};
   parallel_for(roles.size(), [&](size_t i) {
     const auto batches = checked(reader->GetRecordBatchReader(groups, {leaves[i]}));

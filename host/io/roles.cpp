@@ -34,9 +34,7 @@ class Patterns {
   std::vector<std::string> globs_;
 };
 
-bool contains(std::span<const std::string> names, const std::string& name) {
-  return std::ranges::count(names, name) > 0;
-}
+using std::ranges::contains;
 
 enum class WordKind : uint8_t { kMissing, kBoolean, kNumber, kLongInteger, kAmount, kOther };
 

@@ -179,7 +179,7 @@ Run empty_blend(const Run& first, bool by_rank) {
   run.time = first.time;
   for (const FoldModel& fold : first.model.folds) run.model.folds.push_back({fold.number});
   std::ranges::copy_if(first.model.params, std::back_inserter(run.model.params),
-                       [](const auto& param) { return std::ranges::count(kScoringParams, param.first) != 0; });
+                       [](const auto& param) { return std::ranges::contains(kScoringParams, param.first); });
   const Params params = scoring_params(run);
   if (by_rank && (run.model.classes.empty() || params.loss.num_class > 1)) {
     throw InputError("--rank is for a binary target");

@@ -116,7 +116,7 @@ std::vector<Copies> find_copies(const Context& context, const JobRows& rows, std
     };
     RowHashes values{Hashes(scored.rows()), Hashes(extra.rows())};
     for (const Column& column : rows.labelled.front().columns) {
-      if (std::ranges::count(uncompared, column.name) == 0 && !is_placeholder_name(column.name)) {
+      if (!std::ranges::contains(uncompared, column.name) && !is_placeholder_name(column.name)) {
         add_shared(values, column.name);
       }
     }
@@ -149,7 +149,7 @@ void leave_out_copies(const Context& context, std::span<const Copies> copies, si
         if (std::ranges::binary_search(scored, hash)) barred.push_back(row);
       }
       std::erase_if(fold.train, [&](uint32_t row) { return std::ranges::binary_search(barred, row); });
-      left_out.insert(left_out.end(), barred.begin(), barred.end());
+      left_out.append_range(barred);
     }
   }
   if (left_out.empty()) return;

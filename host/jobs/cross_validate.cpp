@@ -139,7 +139,7 @@ class Runner {
       FoldScore scored = score_fold(prepared, params_, results);
       run_.fold_scores.push_back(scored.score);
       unaveraged_.push_back(scored.unaveraged);
-      predictions_.insert(predictions_.end(), scored.predictions.begin(), scored.predictions.end());
+      predictions_.append_range(scored.predictions);
       for (size_t i = 0; i < results.size(); ++i) curves_.add(model.number, nth_seed(params_, i), results[i]);
     }
     double rounds = 0;
@@ -155,7 +155,7 @@ class Runner {
 
   void pool_scores() {
     Rows rows;
-    for (const Fold& fold : task_.folds) rows.insert(rows.end(), fold.valid.begin(), fold.valid.end());
+    for (const Fold& fold : task_.folds) rows.append_range(fold.valid);
     run_.oof_score = evaluate(params_.metrics.front(), params_.loss, predictions_, take(task_.targets, rows));
     const Variation variation = variation_of(run_.fold_scores);
     run_.mean = variation.mean;

@@ -81,7 +81,7 @@ void check_top_k(int k, const Names& classes, size_t outputs) {
     throw InputError("--top-k must be from 1 to the number of classes, {}, not {}", classes.size(), k);
   }
   for (const std::string& name : classes) {
-    if (k > 1 && name.find(' ') != std::string::npos) {
+    if (k > 1 && name.contains(' ')) {
       throw InputError("--top-k puts spaces between classes, so the class '{}' needs a name without one", name);
     }
   }

@@ -89,7 +89,7 @@ struct Folder {
     Table table = read_written(path / file, reader, as_given, Names{model.id, model.target});
     if (table.columns.size() < fewest_columns) throw InputError("{} lacks some of its columns", table.source);
     for (Column& column : table.columns) {
-      if (std::ranges::count(as_given, column.name) == 0) column = to_numbers(column, {}, locate_rows(table.source));
+      if (!std::ranges::contains(as_given, column.name)) column = to_numbers(column, {}, locate_rows(table.source));
     }
     return table;
   }
@@ -126,7 +126,7 @@ Table read_written(const fs::path& path, const TableReader& reader, const Names&
   table.source = path.string();
   for (Column& column : table.columns) {
     column.name = std::string(unguarded(column.name, false));
-    if (column.is_text()) column = without_guards(column, std::ranges::count(exact, column.name) != 0);
+    if (column.is_text()) column = without_guards(column, std::ranges::contains(exact, column.name));
   }
   return table;
 }

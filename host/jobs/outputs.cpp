@@ -107,7 +107,7 @@ Table importance_table(const Model& model) {
   Names names;
   for (const Input& input : model.folds.front().forests.front().inputs) names.push_back(input.name);
   std::vector<int32_t> indices(names.size());
-  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::iota(indices, 0);
   Table table{{make_text_column("feature", indices, names), gains.column("gain", &Variation::mean),
                splits.column("splits", &Variation::mean), gains.column("gain_std", &Variation::deviation),
                splits.column("splits_std", &Variation::deviation)}};

@@ -84,7 +84,7 @@ Table contribution_table(const Model& model, const std::optional<Column>& ids, s
 
 Table predict(Context& context, const Model& model, Source rows, const PredictOptions& options) {
   std::vector<size_t> folds(model.folds.size());
-  std::iota(folds.begin(), folds.end(), size_t{0});
+  std::ranges::iota(folds, size_t{0});
   if (options.fold) folds = {model.fold_index(*options.fold)};
 
   if (options.top_k) {

@@ -15,8 +15,8 @@ std::pair<Rows, Targets> training_set(const Task& task, size_t fold) {
   Targets targets = take(task.targets, rows);
   if (!task.pseudo.empty()) {
     const PseudoLabels& pseudo = task.pseudo[fold];
-    rows.insert(rows.end(), pseudo.rows.begin(), pseudo.rows.end());
-    targets.labels.insert(targets.labels.end(), pseudo.labels.begin(), pseudo.labels.end());
+    rows.append_range(pseudo.rows);
+    targets.labels.append_range(pseudo.labels);
     if (!targets.weights.empty()) targets.weights.resize(rows.size(), variation_of(targets.weights).mean);
   }
   return {std::move(rows), std::move(targets)};

@@ -59,7 +59,7 @@ void drop_label_copies(const Context& context, Table& table, size_t own_columns,
   const Column labels = table.at(target);
   const auto joined = table.columns.begin() + static_cast<ptrdiff_t>(own_columns);
   const auto kept_end = std::remove_if(joined, table.columns.end(), [&](const Column& column) {
-    if (std::ranges::count(roles, column.name) != 0 || !is_copy_of(column, labels)) return false;
+    if (std::ranges::contains(roles, column.name) || !is_copy_of(column, labels)) return false;
     context.note(fmt::format("the joined column '{}' is a copy of the target, and is left out", column.name));
     return true;
   });
@@ -113,7 +113,7 @@ void add_extra_flag(JobRows& rows) {
 Names role_names(const DataOptions& data, const FoldOptions& folds) {
   Names roles{data.id, data.time, data.weight, data.uid, folds.group, folds.fold_column};
   std::erase(roles, "");
-  if (std::ranges::count(roles, data.target) != 0) {
+  if (std::ranges::contains(roles, data.target)) {
     throw InputError("'{}' is the target, and cannot have another role too", data.target);
   }
   if (!data.target.empty()) roles.push_back(data.target);

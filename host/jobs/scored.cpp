@@ -19,7 +19,7 @@ Column in_case_of(const Column& target, const Names& classes) {
   Names words = *target.dictionary;
   for (std::string& word : words) {
     const auto found = std::ranges::find(classes, ascii_lower(word), ascii_lower);
-    if (found != classes.end() && std::ranges::count(classes, word) == 0) word = *found;
+    if (found != classes.end() && !std::ranges::contains(classes, word)) word = *found;
   }
   return respell(target, std::move(words));
 }

@@ -20,7 +20,7 @@ constexpr double kRounding = 1e-9;  // A model that learnt nothing is not worse 
 /// One column needs few leaves, and its model settles in a few large steps.
 ParamList tiny_params(const ParamList& given) {
   ParamList params{{"num_iterations", "10"}, {"num_leaves", "8"}, {"learning_rate", "0.3"}, {"lambda_l2", "10"}};
-  params.insert(params.end(), given.begin(), given.end());
+  params.append_range(given);
   params.emplace_back("early_stopping_round", "0");
   return params;
 }
@@ -167,7 +167,7 @@ struct Verdicts {
 
 Screening conclude(Screening result, const Names& names, const Verdicts& verdicts) {
   std::vector<int32_t> indices(names.size());
-  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::iota(indices, 0);
   Table& table = result.table;
   table.columns.insert(table.columns.begin(), make_text_column(std::string(kScreenedColumn), indices, names));
   for (int32_t& index : indices) index = verdicts.reasons[index].empty() ? -1 : index;

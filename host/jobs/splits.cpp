@@ -72,7 +72,7 @@ Splitter make_splitter(const FoldOptions& options, const Table& table, const std
                        const features::Program& program, features::Engine* engine) {
   if (options.split != FoldKind::kTime && options.split != FoldKind::kGroup) return {options};
   const std::string& name = options.split == FoldKind::kTime ? time : options.group;
-  const bool is_feature = std::ranges::count(program.names(), name) != 0;
+  const bool is_feature = std::ranges::contains(program.names(), name);
   return {options, take(is_feature ? engine->column(name) : table.at(name), all_rows(rows))};
 }
 
@@ -80,7 +80,7 @@ NumberedFolds outer_folds(const Splitter& splitter, const Column& labels, size_t
   const FoldOptions& options = splitter.options;
   const auto seed = static_cast<uint64_t>(options.fold_seed);
   NumberedFolds result{.numbers = std::vector<int>(options.folds)};
-  std::iota(result.numbers.begin(), result.numbers.end(), 1);
+  std::ranges::iota(result.numbers, 1);
   if (options.split == FoldKind::kTime) {
     result.folds = time_folds(*splitter.key, scored, options.folds, options.gap);
   } else if (options.split == FoldKind::kGroup) {

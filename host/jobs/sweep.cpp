@@ -35,7 +35,7 @@ Sweep::Sweep(Context& context, Task task, const JobOptions& options, const Sweep
       params_(task.inferred),
       base_(task_params(task, options.params)),
       seeds_(options.seeds) {
-  params_.insert(params_.end(), options.params.begin(), options.params.end());
+  params_.append_range(options.params);
 
   const size_t fits = task.folds.size() * seeds_;
   const FitShape shape{task.targets.labels.size(), task.categorical.size(), base_.loss.num_class,
@@ -70,7 +70,7 @@ size_t Sweep::room() const {
 
 void Sweep::add(int trial, const ParamList& params) {
   ParamList list = params_;
-  list.insert(list.end(), params.begin(), params.end());
+  list.append_range(params);
   try {
     Params parsed = parse_params(list);
     if (parsed.metrics.empty() || parsed.metrics.front() != base_.metrics.front()) {

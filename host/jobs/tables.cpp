@@ -78,7 +78,7 @@ Table join_all(const Context& context, Source source, std::span<const Names> key
     respell(table, keys[i]);
     respell(right, keys[i]);
     std::erase_if(right.columns, [&](const Column& column) {
-      return std::ranges::count(roles, column.name) != 0 && std::ranges::count(keys[i], column.name) == 0 &&
+      return std::ranges::contains(roles, column.name) && !std::ranges::contains(keys[i], column.name) &&
              table.find(column.name) != nullptr;
     });
     table = on_host(context, std::move(table));
@@ -94,7 +94,7 @@ std::vector<bool> match_patterns(std::span<const std::string> names, std::span<c
                                  std::string_view option) {
   std::vector<bool> matched(names.size());
   for (const std::string& pattern : patterns) {
-    const bool is_name = std::ranges::count(names, pattern) != 0;  // As `x[0]` may be.
+    const bool is_name = std::ranges::contains(names, pattern);  // As `x[0]` may be.
     bool any = false;
     for (size_t i = 0; i < names.size(); ++i) {
       if (is_name ? names[i] == pattern : fnmatch(pattern.c_str(), names[i].c_str(), FNM_NOESCAPE) == 0) {

@@ -21,9 +21,7 @@ namespace {
 
 constexpr int kMostSeeds = 1000;
 
-bool contains(std::span<const std::string> names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
+using std::ranges::contains;
 
 /// Fills in the task's feature inputs and categorical flags, and returns the names of its raw inputs.
 Names choose_inputs(const Context& context, Task& task, const Table& train, const features::Program& program,
@@ -258,7 +256,7 @@ Task training_task(Context& context, JobTables tables, const JobOptions& options
 
 Params task_params(const Task& task, const ParamList& given) {
   ParamList list = task.inferred;
-  list.insert(list.end(), given.begin(), given.end());
+  list.append_range(given);
   Params params = parse_params(list);
   if (params.metrics.empty())
     throw InputError("a run needs a metric to be scored by; leave `metric` out for the default");

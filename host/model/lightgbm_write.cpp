@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
 
 bool is_forbidden(char letter) {
-  return static_cast<unsigned char>(letter) <= ' ' || std::ranges::count(std::string_view(R"(",:[]{})"), letter) != 0;
+  return static_cast<unsigned char>(letter) <= ' ' || std::string_view(R"(",:[]{})").contains(letter);
 }
 
 /// Names that LightGBM allows stay as they are. The others get underscores, and a number if that makes them clash.

@@ -43,7 +43,7 @@ constexpr auto kMetrics = std::to_array<std::string_view>({
 template <class Enum>
 std::optional<Enum> named(std::span<const std::string_view> names, std::string_view word) {
   for (size_t i = 0; i < names.size(); ++i) {
-    if (std::ranges::count(list_items(names[i]), word) != 0) return static_cast<Enum>(i);
+    if (std::ranges::contains(list_items(names[i]), word)) return static_cast<Enum>(i);
   }
   return std::nullopt;
 }
@@ -82,7 +82,7 @@ bool read_metrics(Params& params, std::string_view text) {
     if (item.starts_with("map@") && read_eval_at(params, item.substr(4))) item = "map";
     const auto metric = named<Metric>(kMetrics, item);
     if (!metric) return false;
-    if (std::ranges::count(params.metrics, *metric) == 0) params.metrics.push_back(*metric);
+    if (!std::ranges::contains(params.metrics, *metric)) params.metrics.push_back(*metric);
   }
   return true;
 }

@@ -1,12 +1,6 @@
 #pragma once
 
-// g++ 12 warns of the lanes that its own AVX-512 functions leave undefined.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <immintrin.h>
-#pragma GCC diagnostic pop
 
 #include "cpu/isa/portable.hpp"
 
