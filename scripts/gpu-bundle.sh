@@ -38,8 +38,8 @@ fetch_sweeps() { fetch_wheels sweeps optuna distributed cryptography && rm -r "$
 # PyPI's wheel has no CUDA learner, so it gets conda-forge's library.
 fetch_lightgbm() {
   fetch_wheels lightgbm --no-deps "lightgbm==$lightgbm" &&
-    CONDA_OVERRIDE_CUDA=13.0 micromamba create -q -y -p "$work/conda" -c conda-forge --no-deps \
-      "liblightgbm=$lightgbm=cuda130*" libgomp &&
+    CONDA_OVERRIDE_CUDA=13.0 micromamba create -q -y -p "$work/conda" -c conda-forge \
+      "liblightgbm=$lightgbm=cuda130*" &&
     cp -L "$work"/conda/lib/{lib_lightgbm.so,libgomp.so.1} "$work/lightgbm/lightgbm/lib/"
 }
 
