@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/vectors.hpp"
 #include "cuda/context.hpp"
 
 namespace foldboost::gpu {
@@ -26,6 +27,9 @@ void copy_from_host(const Context& context, T* to, const T* from, size_t count) 
   if (context.limits().reads_host_memory) context.wait();
 }
 
+/// The same, but faster for a large array, which goes through the context's Staging.
+void upload_bytes(Context& context, void* to, std::span<const std::byte> from);
+
 /// Queues setting every byte of `count` elements.
 template <class T>
 void fill_bytes(const Context& context, T* to, size_t count, int byte = 0) {
@@ -35,7 +39,7 @@ void fill_bytes(const Context& context, T* to, size_t count, int byte = 0) {
 /// Waits for the stream, and returns device elements.
 template <class T>
 std::vector<T> to_host(const Context& context, const T* from, size_t count) {
-  std::vector<T> values(count);
+  std::vector<T> values = filled_vector<T>(count);
   copy(context, values.data(), from, count);
   context.wait();
   return values;
@@ -77,7 +81,7 @@ Buffer<T> zeroed(Context& context, size_t size) {
 template <std::ranges::contiguous_range Values>
 auto to_device(Context& context, const Values& values) {
   Buffer<std::ranges::range_value_t<Values>> buffer(context, std::size(values));
-  copy_from_host(context, buffer.data(), std::data(values), buffer.size());
+  upload_bytes(context, buffer.data(), std::as_bytes(std::span(values)));
   return buffer;
 }
 

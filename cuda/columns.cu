@@ -14,8 +14,6 @@ namespace {
 
 constexpr size_t kMostInterleaved = 64;    // Columns read together: whole cache lines, and still large copies.
 constexpr size_t kInterleavedRows = 1024;  // For a thread at a time, so that those lines stay in its cache.
-constexpr size_t kContiguousRows = 65536;
-constexpr size_t kMostUnstagedBytes = size_t{256} << 10;  // A small job would spend longer on pinning than it saved.
 
 struct Transfer {
   const Column* from;
@@ -34,11 +32,7 @@ void gather(const ColumnView& view, size_t first, size_t count, std::byte* to) {
   view.visit([&](const auto* cells) {
     constexpr size_t kBytes = sizeof *cells;
     cells += static_cast<int64_t>(first) * view.stride;
-    if (view.stride == 1) {
-      memcpy(to, cells, count * kBytes);
-    } else {
-      for (size_t i = 0; i < count; ++i) memcpy(to + i * kBytes, cells + static_cast<int64_t>(i) * view.stride, kBytes);
-    }
+    for (size_t i = 0; i < count; ++i) memcpy(to + i * kBytes, cells + static_cast<int64_t>(i) * view.stride, kBytes);
   });
 }
 
@@ -47,14 +41,14 @@ void send(Context& context, std::span<const Transfer> group) {
   size_t row_bytes = 0;
   for (const Transfer& transfer : group) row_bytes += transfer.cell_bytes;
   const size_t rows = group.front().from->rows;
-  if (const ColumnView& view = group.front().from->view; view.stride == 1 && rows * row_bytes <= kMostUnstagedBytes) {
-    return copy_from_host(context, group.front().to, static_cast<const std::byte*>(view.data), rows * row_bytes);
+  if (const ColumnView& view = group.front().from->view; view.stride == 1) {
+    return upload_bytes(context, group.front().to, {static_cast<const std::byte*>(view.data), rows * row_bytes});
   }
   const size_t stretch = Staging::kBytes / row_bytes;
   for (size_t first = 0; first < rows; first += stretch) {
     const size_t count = std::min(stretch, rows - first);
     context.staging().use(context, [&](std::byte* area) {
-      parallel_ranges(count, group.size() > 1 ? kInterleavedRows : kContiguousRows, [&](size_t begin, size_t end) {
+      parallel_ranges(count, kInterleavedRows, [&](size_t begin, size_t end) {
         std::byte* part = area;
         for (const Transfer& transfer : group) {
           gather(transfer.from->view, first + begin, end - begin, part + begin * transfer.cell_bytes);

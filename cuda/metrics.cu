@@ -129,17 +129,16 @@ std::vector<ScoredSet> scored_sets(std::span<const FitPlan> plans, std::span<con
 
 /// Two for each set, the positives and then the negatives; with no rows if no metric needs them.
 std::vector<RankingRequest> ranking_requests(std::span<const ScoredSet> sets) {
-  std::vector<RankingRequest> requests;
-  for (const ScoredSet& set : sets) {
-    for (const bool positive : {true, false}) {
-      RankingRequest& request = requests.emplace_back(RankingRequest{set.progress, set.scores});
-      if (!ranks_class(set.params->metrics, set.plan->totals, positive)) continue;
-      request.weights = set.plan->fixed_weights;
-      for (uint32_t row = 0; row < set.plan->labels.size(); ++row) {
-        if ((set.plan->labels[row] > 0) == positive) request.rows.push_back(row);
-      }
-    }
-  }
+  std::vector<RankingRequest> requests(2 * sets.size());
+  parallel_for(requests.size(), [&](size_t i) {
+    const ScoredSet& set = sets[i / 2];
+    const bool positive = i % 2 == 0;
+    requests[i] = {set.progress, set.scores};
+    if (!ranks_class(set.params->metrics, set.plan->totals, positive)) return;
+    requests[i].weights = set.plan->fixed_weights;
+    const std::vector<double>& labels = set.plan->labels;
+    requests[i].rows = std::move(partition_indices(labels.size(), [&](size_t row) { return labels[row] > 0; })[i % 2]);
+  });
   return requests;
 }
 

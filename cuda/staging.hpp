@@ -12,6 +12,8 @@ namespace foldboost::gpu {
 class Staging {
  public:
   static constexpr size_t kBytes = size_t{8} << 20;
+  static constexpr size_t kMostUnstagedBytes = size_t{512}
+                                               << 10;  // A small job would spend longer on pinning than it saved.
 
   explicit Staging(const Context& context) : sent_{Event(context), Event(context)} {}
 

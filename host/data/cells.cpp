@@ -22,9 +22,7 @@ std::string cell_text(const Column& column, size_t row) {
 }
 
 std::vector<double> numbers_of(const Column& column) {
-  std::vector<double> numbers(column.rows);
-  for (size_t row = 0; row < column.rows; ++row) numbers[row] = column.view[row];
-  return numbers;
+  return tabulate<double>(column.rows, [&](size_t row) { return column.view[row]; });
 }
 
 Column missing_column(std::string name, size_t rows) {

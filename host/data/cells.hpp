@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/vectors.hpp"
 #include "data/column.hpp"
 
 namespace foldboost {
@@ -18,10 +19,7 @@ std::string cell_text(const Column& column, size_t row);
 /// The first row whose value, NaN if missing, passes the test.
 template <class Test>
 std::optional<size_t> find_row(const Column& column, const Test& test) {
-  for (size_t row = 0; row < column.rows; ++row) {
-    if (test(column.view[row])) return row;
-  }
-  return std::nullopt;
+  return find_first(column.rows, [&](size_t row) { return test(column.view[row]); });
 }
 
 /// Every cell, NaN if missing.

@@ -1,9 +1,10 @@
 #include "data/column.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
-#include <numeric>
 
+#include "base/vectors.hpp"
 #include "data/word_order.hpp"
 
 namespace foldboost {
@@ -63,19 +64,14 @@ Column make_text_column(std::string name, std::span<const int32_t> indices, std:
                  [&](size_t row) { return indices[row] < 0 ? -1 : moved[indices[row]]; });
 }
 
-Rows all_rows(size_t count) {
-  Rows rows(count);
-  std::ranges::iota(rows, 0U);
-  return rows;
-}
+Rows all_rows(size_t count) { return tabulate<uint32_t>(count, std::identity()); }
 
 Column take(const Column& column, std::span<const uint32_t> rows) {
   Column result = column.view.visit([&]<class T>(const T* cells) {
-    std::vector<T> taken(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      taken[i] = rows[i] == kNoRow ? missing_cell<T>() : cells[rows[i] * column.view.stride];
-    }
-    return make_column(column.name, std::move(taken));
+    const auto cell_at = [&](size_t i) {
+      return rows[i] == kNoRow ? missing_cell<T>() : cells[rows[i] * column.view.stride];
+    };
+    return make_column(column.name, tabulate<T>(rows.size(), cell_at));
   });
   result.dictionary = column.dictionary;
   return result;

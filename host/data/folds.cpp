@@ -1,12 +1,14 @@
 #include "data/folds.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/buffer.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/sort.hpp"
+#include "base/vectors.hpp"
 #include "core/random.hpp"
 #include "data/cells.hpp"
 
@@ -32,11 +34,37 @@ struct KeyedRow {
 Buffer<KeyedRow> sorted_rows(const Column& column, size_t count) {
   Buffer<KeyedRow> rows(count);
   column.view.visit([&](const auto* cells) {
-    for (uint32_t row = 0; row < count; ++row) rows[row] = {order_key(cells[row * column.view.stride]), row};
+    parallel_ranges(count, kLightRowsPerTask, [&](size_t begin, size_t end) {
+      for (uint32_t row = begin; row < end; ++row) rows[row] = {order_key(cells[row * column.view.stride]), row};
+    });
   });
   parallel_sort(std::span(rows.data(), count), Buffer<KeyedRow>(count).data(),
                 [](const KeyedRow& row) { return row.key; });
   return rows;
+}
+
+/// Ranks without sorting the rows, if they have as few values as classes and folds do.
+template <class KeyOf>
+std::optional<Ranks> ranks_of_few_values(size_t rows, const KeyOf& key_of) {
+  constexpr size_t kFew = 256;
+  using Keys = std::vector<uint64_t>;
+  const auto rank_in = [](const Keys& keys, uint64_t key) { return count_below(keys.data(), keys.size(), key); };
+  const auto add = [&](Keys& keys, uint64_t key) {
+    const uint32_t rank = rank_in(keys, key);
+    if (rank == keys.size() || keys[rank] != key) keys.insert(keys.begin() + rank, key);
+    return keys.size() <= kFew;
+  };
+  std::vector<Keys> parts(ceil_div(rows, kLightRowsPerTask));
+  parallel_ranges(rows, kLightRowsPerTask, [&](size_t row, size_t end) {
+    Keys& own = parts[row / kLightRowsPerTask];
+    while (row < end && add(own, key_of(row))) ++row;
+  });
+  Keys keys;
+  for (const uint64_t key : std::views::join(parts)) {
+    if (!add(keys, key)) return std::nullopt;
+  }
+  return Ranks{tabulate<uint32_t>(rows, [&](size_t row) { return rank_in(keys, key_of(row)); }),
+               static_cast<uint32_t>(keys.size())};
 }
 
 /// Fisher and Yates's shuffle. std::shuffle's order differs between standard libraries.
@@ -49,7 +77,7 @@ Rows shuffled(size_t count, uint64_t seed) {
 
 Assignment deal(const Rows& order, int folds) {
   if (std::cmp_less(order.size(), folds)) throw InputError("{} rows are too few for {} folds", order.size(), folds);
-  Assignment assignment(order.size());
+  Assignment assignment = filled_vector<int32_t>(order.size());
   for (size_t i = 0; i < order.size(); ++i) assignment[order[i]] = static_cast<int32_t>(i % folds);
   return assignment;
 }
@@ -98,9 +126,23 @@ std::vector<long double> block_starts(const Column& time, size_t scored, int blo
 
 }  // namespace
 
+Rows Ranks::first_rows() const {
+  Rows rows(count, kNoRow);
+  for (uint32_t row = 0, found = 0; found < count; ++row) {
+    if (rows[of_row[row]] != kNoRow) continue;
+    rows[of_row[row]] = row;
+    ++found;
+  }
+  return rows;
+}
+
 Ranks dense_ranks(const Column& column) {
+  std::optional<Ranks> few = column.view.visit([&](const auto* cells) {
+    return ranks_of_few_values(column.rows, [&](int64_t row) { return order_key(cells[row * column.view.stride]); });
+  });
+  if (few) return *std::move(few);
   const Buffer<KeyedRow> sorted = sorted_rows(column, column.rows);
-  Ranks ranks{std::vector<uint32_t>(column.rows)};
+  Ranks ranks{filled_vector<uint32_t>(column.rows)};
   for (size_t i = 0; i < column.rows; ++i) {
     ranks.count += i == 0 || sorted[i].key != sorted[i - 1].key ? 1 : 0;
     ranks.of_row[sorted[i].row] = ranks.count - 1;
@@ -120,12 +162,10 @@ Assignment stratified_assignment(const Ranks& classes, size_t scored, int folds,
 std::vector<Fold> complement_folds(const Assignment& assignment, size_t rows, int folds) {
   std::vector<Fold> result(folds);
   parallel_for(result.size(), [&](size_t k) {
-    Fold fold;
-    fold.valid.reserve(std::ranges::count(assignment, static_cast<int32_t>(k)));
-    fold.train.reserve(rows - fold.valid.capacity());
-    for (uint32_t row = 0; row < rows; ++row)
-      (row < assignment.size() && std::cmp_equal(assignment[row], k) ? fold.valid : fold.train).push_back(row);
-    result[k] = std::move(fold);
+    const auto is_scored = [&](size_t row) { return row < assignment.size() && std::cmp_equal(assignment[row], k); };
+    auto [valid, train] = partition_indices(rows, is_scored);
+    result[k].train = std::move(train);
+    result[k].valid = std::move(valid);
   });
   return result;
 }

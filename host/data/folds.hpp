@@ -19,6 +19,9 @@ struct Fold {
 struct Ranks {
   std::vector<uint32_t> of_row;
   uint32_t count = 0;
+
+  /// For each rank, the first row that has it.
+  Rows first_rows() const;
 };
 
 Ranks dense_ranks(const Column& column);

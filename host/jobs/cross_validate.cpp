@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/vectors.hpp"
 #include "jobs/average.hpp"
 #include "jobs/explain.hpp"
 #include "jobs/jobs.hpp"
@@ -54,6 +55,9 @@ class Runner {
 
   Run run() && {
     const size_t step = folds_at_once();
+    size_t scored = 0;
+    for (const Fold& fold : task_.folds) scored += fold.valid.size();
+    predictions_.reserve(scored * task_.outputs);
     for (size_t begin = 0; begin < task_.folds.size(); begin += step) {
       train_group(begin, std::min(begin + step, task_.folds.size()));
     }
@@ -78,18 +82,22 @@ class Runner {
 
   void train_group(size_t begin, size_t end) {
     const std::vector<PreparedFold> folds = prepare_folds(context_, task_, begin, end, params_.bins);
-    std::vector<Fit> fits;
-    for (const PreparedFold& fold : folds) {
-      states_.push_back(fold.state);
-      std::ranges::move(make_fits(fold, params_, seeds_), std::back_inserter(fits));
-    }
+    for (const PreparedFold& fold : folds) states_.push_back(fold.state);
+    std::vector<Fit> fits(folds.size() * seeds_);
+    parallel_for(folds.size(),
+                 [&](size_t i) { std::ranges::move(make_fits(folds[i], params_, seeds_), &fits[i * seeds_]); });
     if (end == task_.folds.size()) release_columns();
 
     std::vector<FitResult> results = train_batch(std::move(fits), begin, end);
     context_.lap("train");
+    const auto results_of = [&](size_t i) { return std::span(results).subspan(i * seeds_, seeds_); };
+    std::vector<FoldScore> scores(folds.size());
+    parallel_for(folds.size(), [&](size_t i) {
+      if (!task_.folds[begin + i].valid.empty()) scores[i] = score_fold(folds[i], params_, results_of(i));
+    });
     for (size_t i = 0; i < folds.size(); ++i) {
       context_.progress({.stage = "predict"});
-      finish_fold(begin + i, folds[i], std::span(results).subspan(i * seeds_, seeds_));
+      finish_fold(begin + i, folds[i], results_of(i), scores[i]);
     }
     context_.lap("predict");
   }
@@ -132,11 +140,10 @@ class Runner {
     return state;
   }
 
-  void finish_fold(size_t index, const PreparedFold& prepared, std::span<FitResult> results) {
+  void finish_fold(size_t index, const PreparedFold& prepared, std::span<FitResult> results, const FoldScore& scored) {
     const Fold& fold = task_.folds[index];
     FoldModel& model = run_.model.folds.emplace_back(FoldModel{task_.fold_numbers[index]});
     if (!fold.valid.empty()) {
-      FoldScore scored = score_fold(prepared, params_, results);
       run_.fold_scores.push_back(scored.score);
       unaveraged_.push_back(scored.unaveraged);
       predictions_.append_range(scored.predictions);
@@ -154,7 +161,7 @@ class Runner {
   }
 
   void pool_scores() {
-    Rows rows;
+    Rows rows = vector_with_room<uint32_t>(predictions_.size() / task_.outputs);
     for (const Fold& fold : task_.folds) rows.append_range(fold.valid);
     run_.oof_score = evaluate(params_.metrics.front(), params_.loss, predictions_, take(task_.targets, rows));
     const Variation variation = variation_of(run_.fold_scores);
@@ -195,8 +202,8 @@ class Runner {
 
   Table oof_table() const {
     const auto outputs = static_cast<size_t>(params_.loss.num_class);
-    std::vector<int32_t> numbers(task_.scored.rows(), missing_cell<int32_t>());
-    std::vector<double> cells(numbers.size() * outputs, kMissing);
+    std::vector<int32_t> numbers = filled_vector(task_.scored.rows(), missing_cell<int32_t>());
+    std::vector<double> cells = filled_vector(numbers.size() * outputs, kMissing);
     const double* next = predictions_.data();
     for (size_t k = 0; k < task_.folds.size(); ++k) {
       for (const uint32_t row : task_.folds[k].valid) {

@@ -1,4 +1,5 @@
 // The half of task.hpp that goes from a task's folds to fits, and from their results to scores.
+#include "base/vectors.hpp"
 #include "jobs/average.hpp"
 #include "jobs/outputs.hpp"
 #include "jobs/resample.hpp"
@@ -26,10 +27,12 @@ std::pair<Rows, Targets> training_set(const Task& task, size_t fold) {
 
 std::vector<double> take_rows(std::span<const double> matrix, size_t width, std::span<const uint32_t> rows) {
   if (matrix.empty()) return {};
-  std::vector<double> taken(rows.size() * width);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    for (size_t k = 0; k < width; ++k) taken[i * width + k] = matrix[rows[i] * width + k];
-  }
+  std::vector<double> taken = filled_vector<double>(rows.size() * width);
+  parallel_ranges(rows.size(), kLightRowsPerTask, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      for (size_t k = 0; k < width; ++k) taken[i * width + k] = matrix[rows[i] * width + k];
+    }
+  });
   return taken;
 }
 
@@ -55,21 +58,26 @@ std::vector<PreparedFold> prepare_folds(Context& context, Task& task, size_t beg
                                         std::vector<BinRequest>* binned_from) {
   std::vector<PreparedFold> prepared(end - begin);
   std::vector<BinRequest> requests(end - begin);
-  for (size_t i = 0; i < prepared.size(); ++i) {
+  std::vector<features::FoldFeatures> inputs;
+  for (size_t k = begin; k < end; ++k) {
     context.progress({.stage = "features"});
+    inputs.push_back(fold_inputs(task, task.folds[k].train));
+  }
+  parallel_for(prepared.size(), [&](size_t i) {
     const Fold& fold = task.folds[begin + i];
-    const auto [columns, state] = fold_inputs(task, fold.train);
+    const auto& [columns, state] = inputs[i];
     auto [rows, targets] = training_set(task, begin + i);
-    requests[i] = {{{columns, std::move(rows)}}, task.categorical, bins};
+    requests[i] = {{}, task.categorical, bins};
+    requests[i].sets.push_back({columns, std::move(rows)});
     prepared[i].state = state;
     prepared[i].targets.push_back(std::move(targets));
     if (!fold.valid.empty()) {
-      requests[i].sets.push_back({columns, fold.valid});
+      requests[i].sets.push_back({columns, copy_of(fold.valid)});
       prepared[i].targets.push_back(take(task.targets, fold.valid));
       if (task.results.average_by_uid) prepared[i].averaging = known_uids(task, fold.train, fold.valid);
     }
     if (!task.test_rows.empty()) prepared[i].test = {columns, task.test_rows};
-  }
+  });
   context.lap("features");
 
   context.progress({.stage = "bin"});
@@ -85,17 +93,18 @@ int64_t nth_seed(const Params& params, size_t n) {
 }
 
 std::vector<Fit> make_fits(const PreparedFold& fold, const Params& params, int seeds) {
-  std::vector<Fit> fits(seeds, {fold.data, fold.targets, params});
-  for (size_t i = 0; i < fits.size(); ++i) {
+  std::vector<Fit> fits(seeds, {fold.data, {}, params});
+  parallel_for(fits.size(), [&](size_t i) {
+    for (const Targets& set : fold.targets) fits[i].targets.push_back({copy_of(set.labels), copy_of(set.weights)});
     fits[i].params.sampling.seed = nth_seed(params, i);
-  }
+  });
   return fits;
 }
 
 FoldScore score_fold(const PreparedFold& fold, const Params& params, std::span<const FitResult> results) {
   Average average;
   for (const FitResult& result : results) {
-    std::vector<double> predictions = result.valid_scores;
+    std::vector<double> predictions = copy_of(result.valid_scores);
     apply_link(params.loss, predictions);
     average.add(std::move(predictions));
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/vectors.hpp"
 #include "core/random.hpp"
 
 namespace foldboost {
@@ -29,7 +30,7 @@ std::vector<size_t> wanted_sizes(std::span<const Rows> members, const RowOptions
 
 Rows resample(const Rows& rows, std::span<const double> labels, size_t classes, const RowOptions& options,
               uint64_t seed) {
-  if (!options.undersample && !options.oversample) return rows;
+  if (!options.undersample && !options.oversample) return copy_of(rows);
   std::vector<Rows> members(classes);  // Positions in `rows`.
   for (uint32_t i = 0; i < rows.size(); ++i) members[static_cast<size_t>(labels[rows[i]])].push_back(i);
   std::erase(members, Rows());

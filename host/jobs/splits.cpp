@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/vectors.hpp"
 #include "data/cells.hpp"
 
 namespace foldboost {
@@ -106,15 +107,15 @@ NumberedFolds column_folds(const Column& column, size_t rows, std::string_view s
   }
   const Ranks ranks = dense_ranks(column);
   std::vector<int> numbers(ranks.count);
-  for (size_t row = 0; row < column.rows; ++row) numbers[ranks.of_row[row]] = static_cast<int>(column.view[row]);
+  std::ranges::transform(ranks.first_rows(), numbers.begin(),
+                         [&](uint32_t row) { return static_cast<int>(column.view[row]); });
   const auto unscored = static_cast<int32_t>(std::erase(numbers, kNeverScored));
   if (numbers.empty() || numbers.size() > kMostFolds) {
     throw InputError("the fold column '{}' has {} folds, and needs from 1 to {}", column.name, numbers.size(),
                      kMostFolds);
   }
-  Assignment assignment(column.rows);
-  std::ranges::transform(ranks.of_row, assignment.begin(),
-                         [&](uint32_t rank) { return static_cast<int32_t>(rank) - unscored; });
+  const Assignment assignment =
+      tabulate<int32_t>(column.rows, [&](size_t row) { return static_cast<int32_t>(ranks.of_row[row]) - unscored; });
   return {complement_folds(assignment, rows, static_cast<int>(numbers.size())), numbers};
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/vectors.hpp"
 #include "core/loss.hpp"
 #include "data/builders.hpp"
 #include "data/cells.hpp"
@@ -29,8 +30,7 @@ constexpr std::array<std::array<std::string_view, 2>, 5> kOpposites{
 struct Values {
   explicit Values(const Column& target) : column(target), ranks(dense_ranks(target)) {
     if (ranks.count > kMostClasses) return;
-    rows.resize(ranks.count);
-    for (uint32_t row = 0; row < target.rows; ++row) rows[ranks.of_row[row]] = row;
+    rows = ranks.first_rows();
     for (const uint32_t row : rows) texts.push_back(cell_text(target, row));
   }
 
@@ -105,12 +105,11 @@ Target binary_target(const Values& values, const std::string& positive) {
     throw InputError("a binary target has two values, but '{}' has {}", values.column.name, values.ranks.count);
   }
   const uint32_t rank = positive_rank(values, positive);
-  std::vector<int8_t> cells(values.column.rows);
-  std::ranges::transform(values.ranks.of_row, cells.begin(), [rank](uint32_t own) { return own == rank ? 1 : 0; });
+  const auto label_of = [&](size_t row) { return values.ranks.of_row[row] == rank ? 1 : 0; };
   return {.classes = {values.texts[1 - rank], values.texts[rank]},
-          .labels = {cells.begin(), cells.end()},
+          .labels = tabulate<double>(values.column.rows, label_of),
           .inferred = {{"objective", "binary"}},
-          .column = make_column(values.column.name, cells)};
+          .column = make_column(values.column.name, tabulate<int8_t>(values.column.rows, label_of))};
 }
 
 Target numeric_target(const Column& given) {

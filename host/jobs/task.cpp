@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "base/vectors.hpp"
 #include "data/category_check.hpp"
 #include "data/cells.hpp"
 #include "data/codes.hpp"
@@ -59,14 +60,14 @@ Table named_columns(const Table& table, std::span<const std::string> names) {
 
 /// Batch checks this too, but knows a row only by its place in a fold.
 void check_label_range(const Task& task, const LossSettings& loss, std::span<const Table> tables) {
-  auto label = task.targets.labels.begin();
+  std::span<const double> labels = task.targets.labels;
   for (const Table& table : tables) {
-    for (size_t row = 0; row < table.rows(); ++row, ++label) {
-      if (const char* wanted = label_fault(loss, *label)) {
-        throw InputError("row {} of {}: the target '{}' is {}, and objective={} needs it to be {}", row + 1,
-                         table.source, task.model.target, *label, objective_name(loss.objective), wanted);
-      }
+    if (const auto row = find_first(table.rows(), [&](size_t i) { return label_fault(loss, labels[i]) != nullptr; })) {
+      throw InputError("row {} of {}: the target '{}' is {}, and objective={} needs it to be {}", *row + 1,
+                       table.source, task.model.target, labels[*row], objective_name(loss.objective),
+                       label_fault(loss, labels[*row]));
     }
+    labels = labels.subspan(table.rows());
   }
 }
 
@@ -121,8 +122,7 @@ Column padded(const Column& labels, size_t test_rows) {
 
 /// What a report shows beside the predictions. `table` has all rows.
 void keep_details(const Context& context, Task& task, const Table& table, const DataOptions& data) {
-  Rows scored = all_rows(task.scored.rows());
-  for (uint32_t& row : scored) row += static_cast<uint32_t>(task.first_scored);
+  const Rows scored = tabulate<uint32_t>(task.scored.rows(), [&](size_t i) { return task.first_scored + i; });
   if (!data.time.empty()) task.details.columns.emplace_back(take(table.at(data.time), scored)).name = kTimeColumn;
   if (!data.weight.empty())
     task.details.columns.push_back(make_column(kWeightColumn, take(task.targets, scored).weights));

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/vectors.hpp"
 #include "train/assemble.hpp"
 #include "train/metrics.hpp"
 #include "train/plan.hpp"
@@ -105,7 +106,8 @@ FitResult Batch::take_result(size_t fit) {
 }
 
 double evaluate(Metric metric, const LossSettings& loss, std::span<const double> predictions, const Targets& targets) {
-  const SetPlan set = plan_set({targets.labels, targets.weights}, loss, {&metric, 1}, "the scored set");
+  const SetPlan set =
+      plan_set({copy_of(targets.labels), copy_of(targets.weights)}, loss, {&metric, 1}, "the scored set");
   if (predictions.size() != set.labels.size() * loss.num_class) {
     throw InputError("there are {} predictions for {} labels", predictions.size(), set.labels.size());
   }

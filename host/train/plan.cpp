@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/vectors.hpp"
 #include "train/ranking.hpp"
 
 namespace foldboost {
@@ -24,17 +25,22 @@ void check_targets(const Targets& targets, const LossSettings& loss, std::string
   if (!targets.init_scores.empty() && targets.init_scores.size() != rows * loss.num_class) {
     throw InputError("{} needs {} initial scores, not {}", name, rows * loss.num_class, targets.init_scores.size());
   }
-  for (size_t row = 0; row < rows; ++row) {
+  const auto has_bad_weight = [&](size_t row) {
+    return !targets.weights.empty() && !(targets.weights[row] >= 0 && targets.weights[row] <= kLargestWeight);
+  };
+  const auto is_bad = [&](size_t row) {
+    return label_fault(loss, targets.labels[row]) != nullptr || has_bad_weight(row);
+  };
+  if (const std::optional<size_t> bad = find_first(rows, is_bad)) {
+    const size_t row = *bad;
     const double label = targets.labels[row];
     if (is_missing(label)) throw InputError("the label in row {} of {} is missing", row + 1, name);
     if (const char* wanted = label_fault(loss, label)) {
       throw InputError("the label in row {} of {} is {}, and objective={} needs it to be {}", row + 1, name, label,
                        objective_name(loss.objective), wanted);
     }
-    if (!targets.weights.empty() && !(targets.weights[row] >= 0 && targets.weights[row] <= kLargestWeight)) {
-      throw InputError("the weight in row {} of {} is {}; it must be from 0 to 1e18", row + 1, name,
-                       targets.weights[row]);
-    }
+    throw InputError("the weight in row {} of {} is {}; it must be from 0 to 1e18", row + 1, name,
+                     targets.weights[row]);
   }
   if (!std::ranges::all_of(targets.init_scores, [](double score) { return std::abs(score) <= kLargestLabel; })) {
     throw InputError("an initial score of {} is missing or beyond 1e18", name);
@@ -53,12 +59,25 @@ std::vector<int64_t> fixed_weights(std::span<const double> weights) {
 
 double weight_at(std::span<const double> weights, size_t row) { return weights.empty() ? 1 : weights[row]; }
 
+/// Sums of ones are exact in any order.
+SetTotals unweighted_totals(std::span<const double> labels) {
+  std::atomic<uint32_t> count = 0;
+  parallel_ranges(labels.size(), kLightRowsPerTask, [&](size_t begin, size_t end) {
+    count += std::ranges::count_if(labels.subspan(begin, end - begin), [](double label) { return label > 0; });
+  });
+  SetTotals totals{.weight = static_cast<double>(labels.size())};
+  totals.positive_weight = totals.positive_fixed = totals.positives = count;
+  totals.negative_weight = totals.negative_fixed = totals.negatives = labels.size() - count;
+  return totals;
+}
+
 SetTotals count_totals(const SetPlan& set) {
+  if (set.weights.empty()) return unweighted_totals(set.labels);
   SetTotals totals;
   for (size_t row = 0; row < set.labels.size(); ++row) {
     const int positive = set.labels[row] > 0 ? 1 : 0;  // A factor, since a branch on it could not be predicted.
-    const double weight = weight_at(set.weights, row);
-    const int64_t fixed = set.fixed_weights.empty() ? 1 : set.fixed_weights[row];
+    const double weight = set.weights[row];
+    const int64_t fixed = set.fixed_weights[row];
     totals.weight += weight;
     totals.positive_weight += positive * weight;
     totals.negative_weight += (1 - positive) * weight;
@@ -72,7 +91,6 @@ SetTotals count_totals(const SetPlan& set) {
 
 /// Multiplies the training weights by class_weight. As in LightGBM's estimators, these count as the rows' own.
 void apply_class_weights(const Params& params, Targets& targets) {
-  if (!params.balance_classes && params.class_weights.empty()) return;
   const auto class_of = [&](size_t row) {
     return static_cast<size_t>(params.loss.num_class > 1 ? targets.labels[row] : targets.labels[row] > 0 ? 1 : 0);
   };
@@ -127,9 +145,13 @@ std::vector<double> base_scores(const LossSettings& loss, const SetPlan& set) {
     for (size_t row = 0; row < rows; ++row) ranking.set(row, sort_key(set.labels[row]), row);
     return {ranking.sort().quantile(leaf_quantile(loss))};
   }
-  double sum = 0;
-  for (size_t row = 0; row < rows; ++row) sum += set.labels[row] * weight_at(set.weights, row);
-  const double mean = sum / set.totals.weight;
+  const auto label_sum = [&] {
+    double sum = 0;
+    for (size_t row = 0; row < rows; ++row) sum += set.labels[row] * weight_at(set.weights, row);
+    return sum;
+  };
+  const double mean =
+      (loss.objective == Objective::kBinary ? set.totals.positive_weight : label_sum()) / set.totals.weight;
   if (is_classification(loss.objective)) {
     const double share = std::clamp(mean, kLeastShare, 1 - kLeastShare);
     return {portable_log(share / (1 - share)) / loss.sigmoid};
@@ -186,7 +208,9 @@ SetPlan plan_set(Targets targets, const LossSettings& loss, std::span<const Metr
   check_targets(targets, loss, name);
   SetPlan set{std::move(targets.labels), std::move(targets.weights), {}, std::move(targets.init_scores)};
   if (loss.objective == Objective::kBinary) {
-    for (double& label : set.labels) label = label > 0 ? 1 : 0;
+    parallel_ranges(set.labels.size(), kLightRowsPerTask, [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end; ++row) set.labels[row] = set.labels[row] > 0 ? 1 : 0;
+    });
   }
   set.fixed_weights = fixed_weights(set.weights);
   set.totals = count_totals(set);
@@ -210,7 +234,7 @@ FitPlan plan_fit(Fit fit) {
     if (targets.labels.size() != plan.data->set_rows[i]) {
       throw InputError("{} has {} rows and {} labels", name, plan.data->set_rows[i], targets.labels.size());
     }
-    if (i == 0) {
+    if (i == 0 && (params.balance_classes || !params.class_weights.empty())) {
       check_targets(targets, params.loss, name);
       apply_class_weights(params, targets);
     }

@@ -35,8 +35,8 @@ std::vector<reference::Case> large_cases() {
 /// Enough bins for several sections, and for several panels of two-byte cells. The last columns repeat the first, so
 /// that sections tie.
 std::vector<reference::Case> wide_cases() {
-  reference::Shape shape{1'500, std::vector(150, kContinuous)};
-  shape.columns.insert(shape.columns.begin() + 2, {kManyCategories, kText});
+  reference::Shape shape{1'500, {kContinuous, kContinuous, kManyCategories, kText}};
+  shape.columns.resize(152, kContinuous);
   shape.columns.resize(220, kMostlyMissing);
   std::vector<reference::Case> cases;
   for (ParamList params :
