@@ -28,7 +28,9 @@ if [[ -n $(matching '\.(cpp|cu)$') ]]; then
     -DFOLDBOOST_EMULATOR_MODES=plain -DPython_EXECUTABLE="$(command -v python3)" >/dev/null
   compiled=$(sed -n "s|^ *\"file\": \"$PWD/\(.*\)\",\?$|\1|p" build-lint/compile_commands.json)
   matching '\.(cpp|cu)$' | grep -vxF "$compiled" | sed 's/^/clang-tidy skips what only a CUDA build compiles: /' || true
+  # Left to itself, clang takes the standard library of the system's g++, which may be older than the build's.
+  gcc=$(dirname "$("${CXX:-c++}" -print-libgcc-file-name)")
   matching '\.(cpp|cu)$' | { grep -xF "$compiled" || true; } | each -n 1 -P "$(nproc)" \
-    clang-tidy -p build-lint --quiet || status=1
+    clang-tidy -p build-lint --quiet --extra-arg=--gcc-install-dir="$gcc" || status=1
 fi
 exit $status
