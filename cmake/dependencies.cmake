@@ -23,7 +23,7 @@ if(RE2_INCLUDE_DIR AND RE2_LIBRARY)
   set_target_properties(re2::re2 PROPERTIES IMPORTED_LOCATION ${RE2_LIBRARY}
                                             INTERFACE_INCLUDE_DIRECTORIES ${RE2_INCLUDE_DIR})
 else()
-  set(RE2_INSTALL OFF)
+  set(ABSL_ENABLE_INSTALL ON)  # RE2 exports its targets, and so those that it links. Neither is installed.
   FetchContent_Declare(absl URL https://github.com/abseil/abseil-cpp/archive/refs/tags/20260526.0.tar.gz
                        SYSTEM EXCLUDE_FROM_ALL)
   FetchContent_Declare(re2 URL https://github.com/google/re2/archive/refs/tags/2025-11-05.tar.gz SYSTEM EXCLUDE_FROM_ALL)
