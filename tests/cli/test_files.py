@@ -66,7 +66,7 @@ def test_a_zipped_european_export_equals_the_frame(convert, payments):
     payments["shop"] = payments.shop.replace("food", "café")
     payments.to_csv("export.zip", sep=";", decimal=",", encoding="utf-16")
     convert("export.zip", "out.csv.gz", "--encoding", "utf-16")
-    read = pd.read_csv("out.csv.gz", float_precision="round_trip").drop(columns="rows")
+    read = pd.read_csv("out.csv.gz").drop(columns="rows")
     pd.testing.assert_frame_equal(read, payments, check_exact=True)
 
     with zipfile.ZipFile("export.zip", "a") as archive:
