@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "data/builders.hpp"
+#include "data/cells.hpp"
 #include "data/words.hpp"
 
 namespace foldboost {
@@ -47,12 +48,8 @@ Reading as_dates(const Dictionary& words, const Spelling& spelling, DateOrder or
 
 /// The first row whose word's index passes the test.
 template <class Test>
-std::optional<size_t> find_row(const Column& column, const Test& test) {
-  for (size_t row = 0; row < column.rows; ++row) {
-    const double index = column.view[row];
-    if (!is_missing(index) && test(static_cast<size_t>(index))) return row;
-  }
-  return std::nullopt;
+std::optional<size_t> find_word(const Column& column, const Test& test) {
+  return find_row(column, [&](double index) { return !is_missing(index) && test(static_cast<size_t>(index)); });
 }
 
 const std::string& word_at(const Column& column, size_t row) {
@@ -62,7 +59,7 @@ const std::string& word_at(const Column& column, size_t row) {
 /// The reading that fits more words. If both fit all and differ, the user has to choose.
 Reading better_of(Reading a, Reading b, const Column& column, const Locate& locate, std::string_view question) {
   if (a.failures > 0 || b.failures > 0) return std::move(a.failures <= b.failures ? a : b);
-  const auto row = find_row(column, [&](size_t i) { return sort_key(a.values[i]) != sort_key(b.values[i]); });
+  const auto row = find_word(column, [&](size_t i) { return sort_key(a.values[i]) != sort_key(b.values[i]); });
   if (!row) return a;
   throw InputError("{}: '{}' in column '{}' is ambiguous: {}", locate(*row), word_at(column, *row), column.name,
                    question);
@@ -136,7 +133,7 @@ Column to_numbers(const Column& column, const Spelling& spelling, const Locate& 
     }
   }
   const auto row = reading.failures > 0 && !strays.become_missing
-                       ? find_row(column, [&](size_t i) -> bool { return reading.failed[i]; })
+                       ? find_word(column, [&](size_t i) -> bool { return reading.failed[i]; })
                        : std::nullopt;
   if (!row) return look_up_numbers(column, reading);
   throw InputError("{}: '{}' in column '{}' is not a {}. If it marks a missing value, give it to --missing{}",
